@@ -1,0 +1,126 @@
+//! The constants that the circuits are built with, in cycles, beats and words.
+
+use crate::{Cycle, MAX_RAILS, frame};
+use serde::Serialize;
+
+/// The unit of [`Config::memory_rate`] and [`Config::io_rate`].
+pub const ONE_WORD_PER_CYCLE: u64 = 1 << 32;
+
+/// How a crossbar input orders the frames in its buffer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Queues {
+    /// One queue: a frame that waits holds up all behind it.
+    Fifo,
+    /// A virtual queue for each output, in the one shared buffer.
+    Voq,
+}
+
+/// How a crossbar chooses among inputs that want the same output.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Policy {
+    /// The next after the one last granted.
+    RoundRobin,
+    /// The lowest port.
+    Fixed,
+    /// Any, with equal chance. With virtual output queues this is PIM.
+    Random,
+    /// Round robin whose pointers move only for grants accepted in the first iteration.
+    Islip,
+}
+
+/// A crossbar's constants.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct SwitchConfig {
+    /// Cycles from first beat in to first beat out, at least 1.
+    pub latency: Cycle,
+    /// Beats that each input can buffer.
+    pub buffer: u32,
+    /// The queue discipline.
+    pub queues: Queues,
+    /// The arbiters' policy.
+    pub arbiter: Policy,
+    /// Rounds of grant and accept in one matching.
+    pub iterations: u32,
+    /// Cycles between matchings.
+    pub slot: Cycle,
+}
+
+/// The whole machine's constants. The default is four nodes on three 10 Gb/s rails.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Config {
+    /// Nodes, and so ports per crossbar.
+    pub nodes: usize,
+    /// Adapters per node, and so crossbars.
+    pub rails: usize,
+    /// Bytes in each node's broadcast buffer.
+    pub bytes: u64,
+    /// The largest frame, with its FCS.
+    pub max_frame: u32,
+    /// Cycles that a beat or a credit takes along a link.
+    pub link_latency: Cycle,
+    /// For each rail, extra idle time after a frame, in 256ths of the frame's line time.
+    pub stretch: [u32; MAX_RAILS],
+    /// Beats that receive control can buffer.
+    pub adapter_buffer: u32,
+    /// The crossbars.
+    pub switch: SwitchConfig,
+    /// Cycles from a memory access to its answer.
+    pub memory_latency: Cycle,
+    /// Memory bandwidth, against [`ONE_WORD_PER_CYCLE`].
+    pub memory_rate: u64,
+    /// What the IO adapter asks of it.
+    pub io_rate: u64,
+    /// CPU cycles per command posted or event handled.
+    pub action_time: Cycle,
+    /// The seed of the random arbiters and of bit errors.
+    pub seed: u64,
+}
+
+impl Config {
+    /// Beats in a largest frame: the credits needed to start any frame.
+    pub fn max_beats(&self) -> u32 {
+        self.max_frame.div_ceil(8)
+    }
+
+    /// Data bytes in a full frame: the most that fit and are a multiple of 8.
+    pub fn max_data(&self) -> u32 {
+        (self.max_frame - frame::HEADER_BYTES - frame::FCS_BYTES) / 8 * 8
+    }
+
+    /// Byte times that the fewest frames with `bytes` of data take on a link, gaps included.
+    pub fn line_bytes(&self, bytes: u64) -> u64 {
+        let full = u64::from(self.max_data());
+        let frame = |data: u64| u64::from(frame::frame_bytes(data as u32) + frame::GAP_BYTES);
+        bytes / full * frame(full)
+            + if bytes.is_multiple_of(full) { 0 } else { frame(bytes % full) }
+    }
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self {
+            nodes: 4,
+            rails: 3,
+            bytes: 65_536,
+            max_frame: 1518,
+            link_latency: 32,
+            stretch: [0; MAX_RAILS],
+            adapter_buffer: 1024,
+            switch: SwitchConfig {
+                latency: 71,
+                buffer: 1024,
+                queues: Queues::Fifo,
+                arbiter: Policy::RoundRobin,
+                iterations: 1,
+                slot: 1,
+            },
+            memory_latency: 79,
+            memory_rate: ONE_WORD_PER_CYCLE,
+            io_rate: 0,
+            action_time: 16,
+            seed: 0,
+        }
+    }
+}

@@ -1,0 +1,22 @@
+//! The circuits of railcast, their signal declarations and their protocol monitors.
+//!
+//! Each box of the patent's FIG. 1 to 3 is a [`Module`]: its outputs depend on its registers
+//! alone, and [`Module::clock`] is its rising edge. [`node`] holds FIG. 2, [`node::adapter`]
+//! FIG. 3, and [`frame`] FIG. 4.
+
+mod beat;
+mod config;
+pub mod crossbar;
+pub mod frame;
+mod ids;
+pub mod link;
+mod module;
+pub mod monitor;
+pub mod node;
+pub mod primitives;
+pub mod signal;
+
+pub use beat::Beat;
+pub use config::{Config, ONE_WORD_PER_CYCLE, Policy, Queues, SwitchConfig};
+pub use ids::{Cycle, MAX_NODES, MAX_RAILS, NEVER, NodeId, Rail};
+pub use module::{Module, NOW};

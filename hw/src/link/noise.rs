@@ -1,0 +1,64 @@
+//! Bit errors on one direction of a link.
+
+use crate::Beat;
+use crate::primitives::Stream;
+use rand::RngExt;
+
+/// One chosen bit of one chosen frame.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Flip {
+    /// The frame's number on this direction of the link, from 0.
+    pub frame: u64,
+    /// Eight times the byte's number in the frame, plus the bit's in the byte.
+    pub bit: u32,
+}
+
+/// Flips each bit with a fixed probability, and the chosen bits for certain.
+#[derive(Clone, Debug)]
+pub struct Noise {
+    rate: f64,
+    stream: Stream,
+    /// Bits that pass unharmed before the next random error.
+    clean: u64,
+    chosen: Vec<Flip>,
+    frame: u64,
+    beat: u32,
+}
+
+impl Noise {
+    /// Noise with a bit error `rate` from 0 to 1.
+    pub fn new(rate: f64, stream: Stream, chosen: Vec<Flip>) -> Self {
+        let mut noise = Self { rate, stream, clean: u64::MAX, chosen, frame: 0, beat: 0 };
+        if rate > 0.0 {
+            noise.clean = noise.draw();
+        }
+        noise
+    }
+
+    /// The bits of `beat` to invert.
+    #[inline(always)]
+    pub(super) fn flips(&mut self, beat: Beat) -> u64 {
+        let bits = u64::from(8 * beat.size());
+        let mut flips = 0;
+        while self.clean < bits {
+            flips += 1 << self.clean;
+            self.clean = self.draw().saturating_add(self.clean + 1);
+        }
+        self.clean -= bits;
+        for flip in &self.chosen {
+            if (flip.frame, flip.bit / 64) == (self.frame, self.beat)
+                && u64::from(flip.bit % 64) < bits
+            {
+                flips ^= 1 << (flip.bit % 64);
+            }
+        }
+        (self.frame, self.beat) =
+            if beat.last() { (self.frame + 1, 0) } else { (self.frame, self.beat + 1) };
+        flips
+    }
+
+    /// A geometric variate, so that the cost follows the errors and not the bits.
+    fn draw(&mut self) -> u64 {
+        ((-self.stream.random::<f64>()).ln_1p() / (-self.rate).ln_1p()) as u64
+    }
+}

@@ -1,0 +1,313 @@
+//! The sending half of host interface control: command queues, memory reads and realignment.
+
+use crate::frame::{CONTROL_BYTES, Descriptor, Offer};
+use crate::node::memory::{WORD_BYTES, Word};
+use crate::primitives::{Fifo, Mark};
+use crate::signal::{Address, Signals};
+use crate::{Beat, Config, Cycle, Module, NOW, signals};
+
+/// Entries in each of the two command queues.
+pub const COMMAND_SLOTS: usize = 16;
+
+/// Full frames in the longest burst. An urgent command overtakes only between bursts.
+pub const BURST_FRAMES: u64 = 4;
+
+signals! {
+    /// A send command on its way from the CPU to an adapter.
+    #[derive(Default)]
+    pub struct Command {
+        /// It goes before those that are not urgent.
+        urgent: bool,
+        /// What to send.
+        fields: Descriptor,
+    }
+
+    /// The inputs of a [`Reader`].
+    pub struct ReaderIn<'a> {
+        /// A command arrives. The CPU has counted a free slot for it.
+        posted: bool,
+        /// The command.
+        command: &'a Command,
+        /// The system controller gives this cycle to the read.
+        read_grant: bool,
+        /// The oldest read is answered.
+        read_done: bool,
+        /// The answer.
+        read_data: &'a Word,
+        /// Transmission control takes `tx_data`.
+        tx_data_ready: bool,
+    }
+
+    /// A read that waits for its grant.
+    pub struct ReadRequest {
+        /// It asks for one.
+        valid: bool,
+        /// The word's first byte.
+        address: Address = 48,
+    }
+
+    /// The outputs of a [`Reader`].
+    pub struct ReaderOut<'a> {
+        /// A read for the system controller.
+        read: ReadRequest,
+        /// The burst whose data comes next.
+        burst: Offer<'a>,
+        /// Bytes of it that are ready.
+        buffered: u32,
+        /// Its data, realigned to start in lane 0.
+        tx_data: Beat,
+        /// A command is finished and its slot is free.
+        retired: bool,
+        /// That command was urgent.
+        retired_urgent: bool,
+    }
+
+    struct Registers {
+        /// Commands of which reading has not begun.
+        commands: u16,
+    }
+}
+
+/// A run of at most [`BURST_FRAMES`] frames of one command.
+#[derive(Clone, Copy, Debug, Default)]
+struct Burst {
+    command: Command,
+    /// The place of its first byte in the buffer.
+    start: u64,
+    ends_command: bool,
+}
+
+/// Reads ahead into a ring of whole words, and shifts bytes out of it eight at a time.
+///
+/// Places in the ring count bytes from reset. `taken ≤ filled ≤ asked` while a burst is read.
+#[derive(Clone, Debug)]
+pub struct Reader {
+    /// The ring, then a copy of its first word, so that no beat wraps.
+    ring: Box<[u8]>,
+    capacity: u64,
+    asked: u64,
+    filled: u64,
+    taken: u64,
+    /// The end of the current burst. Equal to `taken` when there is none.
+    end: u64,
+    address: Address,
+    /// Words still to ask for in the newest burst.
+    words: u32,
+    retired: bool,
+    retired_urgent: bool,
+    /// Commands in both queues, and those that are partly cut into bursts.
+    commands: u16,
+    current: Burst,
+    /// Normal, then urgent.
+    queues: [Fifo<Descriptor>; 2],
+    /// Bytes of each queue's first command that earlier bursts took.
+    cut: [u64; 2],
+    bursts: Fifo<Burst>,
+    burst_bytes: u64,
+    high_water: u64,
+}
+
+impl Reader {
+    /// The half at reset.
+    pub fn new(config: &Config) -> Self {
+        let capacity = Self::capacity(config);
+        Self {
+            ring: vec![0; (capacity + WORD_BYTES) as usize].into(),
+            capacity,
+            asked: 0,
+            filled: 0,
+            taken: 0,
+            end: 0,
+            address: 0,
+            words: 0,
+            retired: false,
+            retired_urgent: false,
+            commands: 0,
+            current: Burst::default(),
+            queues: [Fifo::new(COMMAND_SLOTS), Fifo::new(COMMAND_SLOTS)],
+            cut: [0; 2],
+            bursts: Fifo::new(COMMAND_SLOTS),
+            burst_bytes: BURST_FRAMES * u64::from(config.max_data()),
+            high_water: 0,
+        }
+    }
+
+    /// Bytes in the ring: two frames and what the line takes during a read, as a power of two.
+    pub fn capacity(config: &Config) -> u64 {
+        (2 * u64::from(config.max_data()) + 8 * config.memory_latency + 4 * WORD_BYTES)
+            .next_power_of_two()
+    }
+
+    /// How full its queues have been. The ring counts words.
+    pub fn marks(&self) -> [Mark; 4] {
+        let words = |bytes: u64| bytes.div_ceil(WORD_BYTES) as usize;
+        [
+            self.queues[0].mark("commands"),
+            self.queues[1].mark("urgent_commands"),
+            self.bursts.mark("bursts"),
+            Mark {
+                queue: "read_buffer",
+                high_water: words(self.high_water),
+                depth: words(self.capacity),
+            },
+        ]
+    }
+
+    /// Whether it has any command in hand.
+    #[inline(always)]
+    pub(in crate::node) fn is_loaded(&self) -> bool {
+        self.taken != self.end || self.commands != 0 || !self.bursts.is_empty()
+    }
+
+    #[inline(always)]
+    fn place(&self, position: u64) -> usize {
+        (position & (self.capacity - 1)) as usize
+    }
+
+    #[inline(always)]
+    fn eight_bytes(&self) -> u64 {
+        let place = self.place(self.taken);
+        u64::from_le_bytes(self.ring[place..place + 8].try_into().expect("eight bytes"))
+    }
+
+    #[inline(always)]
+    fn has_full_beat(&self) -> bool {
+        self.taken + 8 < self.end && self.taken + 8 <= self.filled
+    }
+
+    /// The burst's last beat if it is ready. A control frame's only beat is its argument.
+    fn tail(&self) -> Beat {
+        let burst = &self.current.command.fields;
+        match self.end - self.taken {
+            0 | 9.. => Beat::IDLE,
+            _ if self.end > self.filled => Beat::IDLE,
+            _ if burst.is_control() => Beat::tail(burst.length.swap_bytes(), CONTROL_BYTES),
+            size => Beat::tail(self.eight_bytes(), size as u32),
+        }
+    }
+
+    #[inline(always)]
+    fn may_cut(&self) -> bool {
+        self.words == 0 && self.commands != 0 && self.bursts.room() != 0
+    }
+
+    /// Cuts the next burst from the first urgent command, or else from the first normal one.
+    ///
+    /// A control frame reads word 0 and ignores it, which keeps it in order with the data.
+    fn cut(&mut self) {
+        let urgent = !self.queues[1].is_empty();
+        let (queue, cut) =
+            (&mut self.queues[usize::from(urgent)], &mut self.cut[usize::from(urgent)]);
+        let mut fields = *queue.front().expect("a command is queued");
+        let mut first = 0;
+        let mut ends_command = true;
+        if !fields.is_control() {
+            ends_command = fields.length - *cut <= self.burst_bytes;
+            fields.offset += *cut;
+            fields.length = (fields.length - *cut).min(self.burst_bytes);
+            first = fields.offset;
+        }
+        *cut = if ends_command { 0 } else { *cut + fields.length };
+        if ends_command {
+            queue.pop();
+            self.commands -= 1;
+        }
+        let skew = first % WORD_BYTES;
+        self.address = first - skew;
+        self.words = (skew + fields.data_bytes()).div_ceil(WORD_BYTES) as u32;
+        self.bursts.push(Burst {
+            command: Command { urgent, fields },
+            start: self.asked + skew,
+            ends_command,
+        });
+    }
+
+    /// Moves on to the next burst, if there is one.
+    fn advance(&mut self) {
+        if let Some(burst) = self.bursts.pop() {
+            self.current = burst;
+            self.taken = burst.start;
+            self.end = burst.start + burst.command.fields.data_bytes();
+        }
+    }
+
+    #[inline(always)]
+    fn fill(&mut self, word: &Word) {
+        let place = self.place(self.filled);
+        self.ring[place..place + word.0.len()].copy_from_slice(&word.0);
+        if place == 0 {
+            self.ring[self.capacity as usize..].copy_from_slice(&word.0);
+        }
+        self.filled += WORD_BYTES;
+        self.high_water = self.high_water.max(self.filled.saturating_sub(self.taken));
+    }
+}
+
+impl Module for Reader {
+    type In<'a> = ReaderIn<'a>;
+    type Out<'a> = ReaderOut<'a>;
+
+    #[inline(always)]
+    fn outputs(&self) -> ReaderOut<'_> {
+        let ready = self.filled.min(self.end);
+        let has_room = self.asked + WORD_BYTES <= self.taken + self.capacity;
+        ReaderOut {
+            read: ReadRequest { valid: self.words != 0 && has_room, address: self.address },
+            burst: Offer { valid: self.taken != self.end, fields: &self.current.command.fields },
+            buffered: ready.saturating_sub(self.taken) as u32,
+            tx_data: if self.has_full_beat() {
+                Beat::full(self.eight_bytes())
+            } else {
+                self.tail()
+            },
+            retired: self.retired,
+            retired_urgent: self.retired_urgent,
+        }
+    }
+
+    #[inline(always)]
+    fn clock(&mut self, _now: Cycle, inputs: ReaderIn) {
+        (self.retired, self.retired_urgent) = (false, false);
+        if inputs.tx_data_ready && self.has_full_beat() {
+            self.taken += 8;
+        } else {
+            if inputs.tx_data_ready && self.tail().valid() {
+                self.taken = self.end;
+                self.retired = self.current.ends_command;
+                self.retired_urgent = self.retired && self.current.command.urgent;
+            }
+            if self.taken == self.end {
+                self.advance();
+            }
+        }
+        if inputs.read_done {
+            self.fill(inputs.read_data);
+        }
+        if self.may_cut() {
+            self.cut();
+        } else if inputs.read_grant {
+            self.asked += WORD_BYTES;
+            self.address += WORD_BYTES;
+            self.words -= 1;
+        }
+        if inputs.posted {
+            self.queues[usize::from(inputs.command.urgent)].push(inputs.command.fields);
+            self.commands += 1;
+        }
+    }
+
+    #[inline(always)]
+    fn wake_at(&self) -> Option<Cycle> {
+        NOW.filter(|_| {
+            self.retired || self.may_cut() || self.taken == self.end && !self.bursts.is_empty()
+        })
+    }
+
+    fn registers(&self) -> impl Signals {
+        Registers { commands: self.commands }
+    }
+
+    fn parameters(&self) -> Vec<(&'static str, u64)> {
+        vec![("READ_BUFFER_BYTES", self.capacity), ("BURST_BYTES", self.burst_bytes)]
+    }
+}

@@ -1,0 +1,266 @@
+//! Receive control (56 in FIG. 3): holds each frame until it is known to be good.
+
+use super::net_interface::FrameStatus;
+use crate::frame::{self, Descriptor, Header, Mac, Offer};
+use crate::primitives::Mark;
+use crate::signal::Signals;
+use crate::{Beat, Config, Cycle, Module, NOW, NodeId, Rail, signals, states};
+
+const HEADER_BEATS: u32 = frame::HEADER_BYTES / 8;
+
+states! {
+    /// What became of a frame. The first check that fails gives the cause.
+    pub enum Verdict {
+        /// No frame ended in the last cycle.
+        None,
+        /// It goes to memory, or to the firmware if it is a control frame.
+        Accepted,
+        /// Dropped: the FCS does not match.
+        BadCrc,
+        /// Dropped: shorter than 64 bytes.
+        Runt,
+        /// Dropped: longer than the largest frame, or than the room left.
+        Oversize,
+        /// Dropped: for another adapter, or from none of this rail.
+        BadAddress,
+        /// Dropped: another EtherType, or command 0.
+        BadType,
+        /// Dropped: the size field disagrees with the frame's length.
+        BadSize,
+        /// Dropped: the data would lie outside the buffer.
+        BadRange,
+    }
+}
+
+signals! {
+    /// The inputs of [`RxControl`].
+    #[derive(Default)]
+    pub struct RxControlIn {
+        /// Received frames, without FCS.
+        rx_frame: Beat,
+        /// With the last beat, what the MAC found.
+        rx_status: FrameStatus,
+        /// Host interface control takes `rx_data`.
+        rx_data_ready: bool,
+    }
+
+    /// The outputs of [`RxControl`].
+    pub struct RxControlOut<'a> {
+        /// What became of the frame that ended in the last cycle.
+        verdict: Verdict,
+        /// The good frame that `rx_data` belongs to.
+        header: Offer<'a>,
+        /// Its data, without padding.
+        rx_data: Beat,
+        /// A beat of the buffer is free again.
+        rx_frame_credit: bool,
+    }
+
+    struct Registers {
+        /// Beats received and not yet credited.
+        rx_frame_held: u32,
+    }
+}
+
+/// A frame FIFO that takes back what it wrote of a bad frame. Its pointers count beats, and wrap.
+#[derive(Clone, Debug)]
+pub struct RxControl {
+    ram: Box<[u64]>,
+    write: u32,
+    /// The end of the last good frame.
+    commit: u32,
+    read: u32,
+    /// The end of the frame that is being read, with its padding.
+    read_end: u32,
+    /// Its data bytes still to go.
+    remaining: u32,
+    header: Descriptor,
+    /// Beats freed and not yet credited. One goes back in each cycle.
+    owed: u32,
+    credit: bool,
+    overflowed: bool,
+    verdict: Verdict,
+    high_water: u32,
+    depth: u32,
+    node: NodeId,
+    rail: Rail,
+    nodes: usize,
+    bytes: u64,
+}
+
+impl RxControl {
+    /// The module at reset, in the adapter of `node` on `rail`.
+    pub fn new(config: &Config, node: NodeId, rail: Rail) -> Self {
+        Self {
+            ram: vec![0; config.adapter_buffer.next_power_of_two() as usize].into(),
+            write: 0,
+            commit: 0,
+            read: 0,
+            read_end: 0,
+            remaining: 0,
+            header: Descriptor::default(),
+            owed: 0,
+            credit: false,
+            overflowed: false,
+            verdict: Verdict::None,
+            high_water: 0,
+            depth: config.adapter_buffer,
+            node,
+            rail,
+            nodes: config.nodes,
+            bytes: config.bytes,
+        }
+    }
+
+    /// How full the buffer has been, in beats.
+    pub fn mark(&self) -> Mark {
+        let high_water = self.high_water.max(self.level()) as usize;
+        Mark { queue: "receive_buffer", high_water, depth: self.depth as usize }
+    }
+
+    #[inline(always)]
+    fn level(&self) -> u32 {
+        self.write.wrapping_sub(self.read)
+    }
+
+    #[inline(always)]
+    fn cell(&self, pointer: u32) -> usize {
+        pointer as usize & self.ram.len().wrapping_sub(1)
+    }
+
+    fn header_at(&self, pointer: u32) -> Header {
+        Header::from_beats([0, 1, 2].map(|beat| self.ram[self.cell(pointer.wrapping_add(beat))]))
+    }
+
+    /// Judges the frame of `length` bytes that has just been stored.
+    fn judge(&self, status: FrameStatus, length: u32) -> Verdict {
+        let header = self.header_at(self.commit);
+        let is_for_us =
+            header.destination.is_group() || header.destination == Mac::of(self.rail, self.node);
+        let size = u32::from(header.size);
+        let is_control = header.command > frame::KEEP;
+        match status {
+            FrameStatus::Runt => Verdict::Runt,
+            FrameStatus::Oversize => Verdict::Oversize,
+            FrameStatus::BadCrc => Verdict::BadCrc,
+            _ if self.overflowed => Verdict::Oversize,
+            _ if !is_for_us || header.source.node(self.rail, self.nodes).is_none() => {
+                Verdict::BadAddress
+            }
+            _ if header.ether_type != frame::ETHER_TYPE || header.command == 0 => Verdict::BadType,
+            _ if size == 0 || frame::frame_bytes(size) != length + frame::FCS_BYTES => {
+                Verdict::BadSize
+            }
+            _ if is_control && size != frame::CONTROL_BYTES => Verdict::BadSize,
+            _ if !is_control && header.offset + u64::from(size) > self.bytes => Verdict::BadRange,
+            _ => Verdict::Accepted,
+        }
+    }
+
+    /// Keeps or takes back the frame that `beat` ends.
+    fn end(&mut self, beat: Beat, status: FrameStatus) {
+        let beats = self.write.wrapping_sub(self.commit);
+        self.verdict = self.judge(status, 8 * beats.saturating_sub(1) + beat.size());
+        self.high_water = self.high_water.max(self.level());
+        self.overflowed = false;
+        if self.verdict == Verdict::Accepted {
+            self.commit = self.write;
+        } else {
+            self.write = self.commit;
+            self.owed += beats;
+        }
+    }
+
+    /// Starts to read the next good frame.
+    fn open(&mut self) {
+        let Header { source, command, tag, size, offset, .. } = self.header_at(self.read);
+        let peer = source.node(self.rail, self.nodes).expect("a kept frame has a known source");
+        self.read_end = self
+            .read
+            .wrapping_add((frame::frame_bytes(size.into()) - frame::FCS_BYTES).div_ceil(8));
+        self.free(HEADER_BEATS);
+        self.remaining = size.into();
+        self.header = Descriptor { peer, command, tag, offset, length: size.into() };
+        if self.header.is_control() {
+            self.header.length = self.ram[self.cell(self.read)].swap_bytes() % (1 << 48);
+        }
+    }
+
+    #[inline(always)]
+    fn free(&mut self, beats: u32) {
+        self.read = self.read.wrapping_add(beats);
+        self.owed += beats;
+    }
+}
+
+impl Module for RxControl {
+    type In<'a> = RxControlIn;
+    type Out<'a> = RxControlOut<'a>;
+
+    #[inline(always)]
+    fn outputs(&self) -> RxControlOut<'_> {
+        let rx_data = match self.remaining {
+            9.. => Beat::full(self.ram[self.cell(self.read)]),
+            0 => Beat::IDLE,
+            size => Beat::tail(self.ram[self.cell(self.read)], size),
+        };
+        let header = Offer { valid: rx_data.valid(), fields: &self.header };
+        RxControlOut { verdict: self.verdict, header, rx_data, rx_frame_credit: self.credit }
+    }
+
+    #[inline(always)]
+    fn clock(
+        &mut self,
+        _now: Cycle,
+        RxControlIn { rx_frame, rx_status, rx_data_ready }: RxControlIn,
+    ) {
+        self.verdict = Verdict::None;
+        if rx_frame.valid() {
+            if self.level() < self.depth {
+                self.ram[self.cell(self.write)] = rx_frame.data();
+                self.write = self.write.wrapping_add(1);
+            } else {
+                self.overflowed = true;
+                self.owed += 1;
+            }
+            if rx_frame.last() {
+                self.end(rx_frame, rx_status);
+            }
+        }
+
+        if self.remaining > 8 && rx_data_ready {
+            self.remaining -= 8;
+            self.free(1);
+        } else {
+            if self.remaining != 0 && rx_data_ready {
+                self.remaining = 0;
+                self.free(self.read_end.wrapping_sub(self.read));
+            }
+            if self.remaining == 0 && self.read != self.commit {
+                self.open();
+            }
+        }
+
+        self.credit = self.owed != 0;
+        self.owed -= u32::from(self.credit);
+    }
+
+    #[inline(always)]
+    fn wake_at(&self) -> Option<Cycle> {
+        NOW.filter(|_| self.credit || self.verdict != Verdict::None)
+    }
+
+    fn registers(&self) -> impl Signals {
+        Registers { rx_frame_held: self.level() + self.owed }
+    }
+
+    fn parameters(&self) -> Vec<(&'static str, u64)> {
+        vec![
+            ("NODE", self.node.0.into()),
+            ("RAIL", self.rail.0.into()),
+            ("NODES", self.nodes as u64),
+            ("BYTES", self.bytes),
+            ("DEPTH", self.depth.into()),
+        ]
+    }
+}

@@ -1,0 +1,295 @@
+//! The CPU (40 in FIG. 2): runs the firmware, one timed action after another.
+
+use super::adapter::host_interface::{COMMAND_SLOTS, Command};
+use super::firmware::{Firmware, Host, Queue};
+use super::memory::each;
+use crate::frame::Descriptor;
+use crate::primitives::RoundRobin;
+use crate::signal::{Rails, Signals};
+use crate::{Config, Cycle, Module, NEVER, NOW, Rail, signals, states};
+use std::ops::Range;
+
+states! {
+    /// What the CPU spends its time on.
+    pub enum CpuState {
+        /// The firmware has not started.
+        Reset,
+        /// Nothing.
+        Idle,
+        /// It prepares a send command.
+        Posting,
+        /// It handles a completion.
+        Completion,
+        /// It handles the timer.
+        Timer,
+        /// It handles a dropped frame.
+        Dropped,
+        /// It handles the loss of a link.
+        LinkDown,
+        /// It is dead, and throws completions away.
+        Halted,
+    }
+}
+
+signals! {
+    /// A command on its way to an adapter.
+    #[derive(Default)]
+    pub struct Post {
+        /// One is present.
+        valid: bool,
+        /// The adapter that it is for.
+        rail: Rail,
+        /// The command.
+        fields: Command,
+    }
+
+    /// What the adapters tell the CPU.
+    #[derive(Default)]
+    pub struct Notices {
+        /// The adapters that have a completion.
+        completions: Rails,
+        /// The adapters that have finished a command.
+        retired: Rails,
+        /// Those whose finished command was urgent.
+        retired_urgent: Rails,
+        /// The adapters that have dropped a frame.
+        dropped: Rails,
+        /// The adapters whose links are dead.
+        links_down: Rails,
+    }
+
+    /// The inputs of the [`Cpu`].
+    #[derive(Default)]
+    pub struct CpuIn {
+        /// The system controller has taken `post`.
+        posted: bool,
+        /// From the adapters.
+        fields: Notices,
+        /// The completion last taken.
+        completion: Descriptor,
+    }
+
+    /// The outputs of the [`Cpu`].
+    pub struct CpuOut<'a> {
+        /// The command to write.
+        post: &'a Post,
+        /// The adapter whose completion the next edge takes.
+        completion_ready: Rails,
+    }
+
+    struct Registers {
+        /// What it spends its time on.
+        state: CpuState,
+    }
+}
+
+/// When both wait, it takes turns between posting a command and handling an event.
+pub struct Cpu {
+    state: CpuState,
+    /// The edge at which the present action ends.
+    until: Cycle,
+    /// The rail that the action is about.
+    rail: Rail,
+    urgent: bool,
+    post: Post,
+    completion_ready: Rails,
+    completion: Descriptor,
+    dropped: Rails,
+    post_arbiter: RoundRobin,
+    completion_arbiter: RoundRobin,
+    busy_cycles: Cycle,
+    action_time: Cycle,
+    halts_at: Cycle,
+    host: Host,
+    firmware: Box<dyn Firmware>,
+}
+
+impl Cpu {
+    /// A CPU that starts `firmware` at the start of `life`, and halts at its end.
+    pub fn new(config: &Config, firmware: Box<dyn Firmware>, life: Range<Cycle>) -> Self {
+        Self {
+            state: CpuState::Reset,
+            until: life.start,
+            rail: Rail(0),
+            urgent: false,
+            post: Post::default(),
+            completion_ready: Rails(0),
+            completion: Descriptor::default(),
+            dropped: Rails(0),
+            post_arbiter: RoundRobin::default(),
+            completion_arbiter: RoundRobin::default(),
+            busy_cycles: 0,
+            action_time: config.action_time,
+            halts_at: life.end,
+            host: Host::new(config),
+            firmware,
+        }
+    }
+
+    /// What it spends its time on.
+    pub fn state(&self) -> CpuState {
+        self.state
+    }
+
+    /// What the firmware did wrong, if it halted the CPU.
+    pub fn fault(&self) -> Option<&str> {
+        self.host.fault.as_deref()
+    }
+
+    /// Cycles spent on actions before cycle `end`.
+    pub fn busy_cycles(&self, end: Cycle) -> Cycle {
+        let acting = !matches!(self.state, CpuState::Reset | CpuState::Idle | CpuState::Halted);
+        self.busy_cycles - if acting { (self.until + 1).saturating_sub(end) } else { 0 }
+    }
+
+    /// The dead links that it knows of.
+    pub(super) fn links_down(&self) -> Rails {
+        self.host.links_down
+    }
+
+    /// The rails for which it has commands still to write.
+    pub(super) fn backlog(&self) -> Rails {
+        let waiting = self.rails_where(|[normal, urgent]| {
+            !normal.backlog.is_empty() || !urgent.backlog.is_empty()
+        });
+        Rails(waiting | if self.post.valid { self.post.rail.bit() } else { 0 })
+    }
+
+    /// The rail whose completion the firmware hears of at edge `now`.
+    pub(super) fn hears(&self, now: Cycle) -> Option<Rail> {
+        (self.state == CpuState::Completion && self.until <= now).then_some(self.rail)
+    }
+
+    /// Whether `notices` give it work at the next edge.
+    #[inline(always)]
+    pub(super) fn heeds(&self, notices: &Notices) -> bool {
+        let is_free = || matches!(self.state, CpuState::Idle | CpuState::Halted);
+        notices.retired.0 | notices.dropped.0 != 0
+            || (notices.completions.0 != 0 || notices.links_down != self.host.links_down)
+                && is_free()
+    }
+
+    fn rails_where(&self, test: impl Fn(&[Queue; 2]) -> bool) -> u8 {
+        self.host
+            .queues
+            .iter()
+            .enumerate()
+            .map(|(rail, queues)| u8::from(test(queues)) << rail)
+            .sum()
+    }
+
+    /// Ends the present action, unless it is a post that must wait for the one before.
+    fn finish(&mut self) -> bool {
+        let (host, rail) = (&mut self.host, self.rail);
+        match self.state {
+            CpuState::Posting if self.post.valid => return false,
+            CpuState::Posting => {
+                let queue = &mut host.queues[rail.index()][usize::from(self.urgent)];
+                let fields = queue.backlog.pop_front().expect("the command being posted");
+                queue.in_adapter += 1;
+                self.post =
+                    Post { valid: true, rail, fields: Command { urgent: self.urgent, fields } };
+            }
+            CpuState::Reset => self.firmware.start(host),
+            CpuState::Completion => self.firmware.frame(host, rail, &self.completion),
+            CpuState::Timer => self.firmware.timer(host),
+            CpuState::Dropped => self.firmware.dropped(host, rail),
+            CpuState::LinkDown => self.firmware.link_down(host, rail),
+            CpuState::Idle | CpuState::Halted => {}
+        }
+        true
+    }
+
+    /// Chooses a command to post: urgent ones first, and only where a slot is free.
+    fn next_post(&mut self) -> Option<(CpuState, usize)> {
+        [true, false].into_iter().find_map(|urgent| {
+            let ready = self.rails_where(|queues| {
+                let queue = &queues[usize::from(urgent)];
+                !queue.backlog.is_empty() && queue.in_adapter < COMMAND_SLOTS
+            });
+            self.urgent = urgent;
+            Some((CpuState::Posting, self.post_arbiter.grant(&[ready.into()])?))
+        })
+    }
+
+    /// Chooses an event to handle.
+    fn next_event(&mut self, notices: &Notices) -> Option<(CpuState, usize)> {
+        if let Some(rail) = each(Rails(notices.links_down.0 & !self.host.links_down.0)).next() {
+            self.host.links_down.0 += 1 << rail;
+            Some((CpuState::LinkDown, rail))
+        } else if let Some(rail) = self.completion_arbiter.grant(&[notices.completions.0.into()]) {
+            self.completion_ready = Rails(1 << rail);
+            Some((CpuState::Completion, rail))
+        } else if let Some(rail) = each(self.dropped).next() {
+            self.dropped.0 -= 1 << rail;
+            Some((CpuState::Dropped, rail))
+        } else {
+            self.host.timer.take_if(|at| *at <= self.host.now).map(|_| (CpuState::Timer, 0))
+        }
+    }
+
+    fn begin(&mut self, now: Cycle, notices: &Notices) {
+        let action = if self.state == CpuState::Posting {
+            self.next_event(notices).or_else(|| self.next_post())
+        } else {
+            self.next_post().or_else(|| self.next_event(notices))
+        };
+        self.state = CpuState::Idle;
+        if let Some((state, rail)) = action {
+            (self.state, self.rail, self.until) = (state, Rail(rail as u8), now + self.action_time);
+            self.busy_cycles += self.action_time;
+        }
+    }
+}
+
+impl Module for Cpu {
+    type In<'a> = CpuIn;
+    type Out<'a> = CpuOut<'a>;
+
+    #[inline(always)]
+    fn outputs(&self) -> CpuOut<'_> {
+        CpuOut { post: &self.post, completion_ready: self.completion_ready }
+    }
+
+    fn clock(&mut self, now: Cycle, CpuIn { posted, fields: mut notices, completion }: CpuIn) {
+        self.host.now = now;
+        self.post.valid &= !posted;
+        if self.completion_ready.0 != 0 {
+            self.completion = completion;
+            notices.completions.0 &= !std::mem::take(&mut self.completion_ready).0;
+        }
+        if now >= self.halts_at || self.host.fault.is_some() {
+            self.state = CpuState::Halted;
+            self.completion_ready =
+                Rails(notices.completions.0 & notices.completions.0.wrapping_neg());
+            self.host.links_down = notices.links_down;
+            return;
+        }
+
+        self.dropped.0 |= notices.dropped.0;
+        for rail in each(notices.retired) {
+            self.host.queues[rail][usize::from(notices.retired_urgent.0 >> rail & 1)].in_adapter -=
+                1;
+            self.firmware.sent(&mut self.host, Rail(rail as u8));
+        }
+        if self.until <= now && self.finish() {
+            self.begin(now, &notices);
+        }
+    }
+
+    fn wake_at(&self) -> Option<Cycle> {
+        let next = match self.state {
+            _ if self.completion_ready.0 != 0 => return NOW,
+            CpuState::Halted => return None,
+            _ if self.host.fault.is_some() => return NOW,
+            CpuState::Idle => self.host.timer.unwrap_or(NEVER),
+            CpuState::Posting if self.post.valid && self.until <= self.host.now => NEVER,
+            _ => self.until,
+        };
+        Some(next.min(self.halts_at)).filter(|&cycle| cycle != NEVER)
+    }
+
+    fn registers(&self) -> impl Signals {
+        Registers { state: self.state }
+    }
+}

@@ -1,0 +1,162 @@
+//! The system controller (42 in FIG. 2): shares the memory's bandwidth, and carries commands.
+
+use super::adapter::host_interface::Command;
+use super::cpu::Post;
+use crate::primitives::RoundRobin;
+use crate::signal::Rails;
+use crate::{Config, Cycle, Module, NOW, ONE_WORD_PER_CYCLE, signals};
+use serde::Serialize;
+
+signals! {
+    /// The inputs of the [`SystemController`].
+    pub struct SystemControllerIn<'a> {
+        /// The command that the CPU wants to write.
+        post: &'a Post,
+        /// Words that the IO adapter wants to move.
+        io_words: u32,
+        /// The adapters that ask to read.
+        read_requests: Rails,
+        /// The adapters that ask to write.
+        write_requests: Rails,
+    }
+
+    /// The outputs of the [`SystemController`].
+    pub struct SystemControllerOut<'a> {
+        /// The adapter that gets `command` in this cycle. The CPU's post is then done.
+        posted: Rails,
+        /// The command last posted.
+        command: &'a Command,
+        /// Words that the IO adapter moves in this cycle.
+        io_granted: u32,
+        /// The adapters that read in this cycle.
+        read_grants: Rails,
+        /// The adapters that write in this cycle.
+        write_grants: Rails,
+    }
+}
+
+/// What a system controller has done so far.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct Usage {
+    /// Commands written by the CPU.
+    pub cpu_words: u64,
+    /// Words moved by the IO adapter.
+    pub io_words: u64,
+    /// Words read or written by the adapters.
+    pub adapter_words: u64,
+}
+
+/// Grants as many words in a cycle as the bandwidth has earned: to the CPU first, then to the IO
+/// adapter, then round robin to the adapters' read and write ports.
+///
+/// A request stands during its grant, so it is ignored then: a port gets every other cycle at most.
+#[derive(Clone, Debug)]
+pub struct SystemController {
+    posted: Rails,
+    command: Command,
+    io_granted: u32,
+    /// Reads in bits 7:0, writes in 15:8.
+    grants: u16,
+    /// Somebody asked at the last edge, and got nothing.
+    refused: bool,
+    arbiter: RoundRobin,
+    /// Words earned and not spent by the start of cycle `since`.
+    budget: u64,
+    since: Cycle,
+    rate: u64,
+    usage: Usage,
+}
+
+impl SystemController {
+    /// The module at reset.
+    pub fn new(config: &Config) -> Self {
+        Self {
+            posted: Rails(0),
+            command: Command::default(),
+            io_granted: 0,
+            grants: 0,
+            refused: false,
+            arbiter: RoundRobin::default(),
+            budget: ONE_WORD_PER_CYCLE - 1,
+            since: 0,
+            rate: config.memory_rate,
+            usage: Usage::default(),
+        }
+    }
+
+    /// Its counters.
+    pub fn usage(&self) -> Usage {
+        self.usage
+    }
+
+    /// The first edge at which the budget holds a word.
+    pub(super) fn next_word(&self) -> Cycle {
+        self.since + (ONE_WORD_PER_CYCLE - self.budget).div_ceil(self.rate) - 1
+    }
+}
+
+impl Module for SystemController {
+    type In<'a> = SystemControllerIn<'a>;
+    type Out<'a> = SystemControllerOut<'a>;
+
+    #[inline(always)]
+    fn outputs(&self) -> SystemControllerOut<'_> {
+        let [reads, writes] = self.grants.to_le_bytes().map(Rails);
+        SystemControllerOut {
+            posted: self.posted,
+            command: &self.command,
+            io_granted: self.io_granted,
+            read_grants: reads,
+            write_grants: writes,
+        }
+    }
+
+    #[inline(always)]
+    fn clock(&mut self, now: Cycle, inputs: SystemControllerIn) {
+        let mut post = inputs.post.valid && self.posted.0 == 0;
+        let mut io_words = inputs.io_words - self.io_granted;
+        let mut requests =
+            u16::from_le_bytes([inputs.read_requests.0, inputs.write_requests.0]) & !self.grants;
+        (self.posted, self.io_granted, self.grants) = (Rails(0), 0, 0);
+
+        // Only a fraction of a word carries over: idle cycles earn nothing that lasts.
+        let carried = (now - self.since).saturating_mul(self.rate).saturating_add(self.budget);
+        let earned = carried.min(ONE_WORD_PER_CYCLE - 1) + self.rate;
+        let mut words = earned / ONE_WORD_PER_CYCLE;
+        if post && words != 0 {
+            (self.posted, self.command) = (Rails(inputs.post.rail.bit()), inputs.post.fields);
+            self.usage.cpu_words += 1;
+            (post, words) = (false, words - 1);
+        }
+        if io_words != 0 {
+            self.io_granted = u64::from(io_words).min(words) as u32;
+            self.usage.io_words += u64::from(self.io_granted);
+            io_words -= self.io_granted;
+            words -= u64::from(self.io_granted);
+        }
+        while words != 0
+            && let Some(port) = self.arbiter.grant(&[requests.into()])
+        {
+            self.grants += 1 << port;
+            requests -= 1 << port;
+            self.usage.adapter_words += 1;
+            words -= 1;
+        }
+        self.refused = post || io_words != 0 || requests != 0;
+        self.budget = if words == 0 { earned % ONE_WORD_PER_CYCLE } else { ONE_WORD_PER_CYCLE - 1 };
+        self.since = now + 1;
+    }
+
+    #[inline(always)]
+    fn wake_at(&self) -> Option<Cycle> {
+        if self.grants != 0 || self.posted.0 != 0 || self.io_granted != 0 {
+            NOW
+        } else {
+            self.refused.then(|| self.next_word())
+        }
+    }
+
+    fn parameters(&self) -> Vec<(&'static str, u64)> {
+        vec![("WORDS_PER_CYCLE_Q32", self.rate)]
+    }
+}

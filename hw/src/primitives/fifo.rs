@@ -1,0 +1,84 @@
+//! A queue of fixed depth.
+
+use serde::Serialize;
+
+/// How full a queue has ever been.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub struct Mark {
+    /// The queue's name within its module.
+    pub queue: &'static str,
+    /// The most entries that it held.
+    pub high_water: usize,
+    /// The entries that it can hold.
+    pub depth: usize,
+}
+
+/// A ring of fixed depth. Its owner checks for room: an overflow is a design fault, and panics.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Fifo<T> {
+    slots: Box<[T]>,
+    head: usize,
+    tail: usize,
+    len: usize,
+    high_water: usize,
+}
+
+impl<T: Copy + Default> Fifo<T> {
+    /// An empty queue of `depth` entries.
+    pub fn new(depth: usize) -> Self {
+        Self { slots: vec![T::default(); depth].into(), head: 0, tail: 0, len: 0, high_water: 0 }
+    }
+
+    /// Entries held.
+    #[inline(always)]
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    /// Whether it holds nothing.
+    #[inline(always)]
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+
+    /// Entries that still fit.
+    #[inline(always)]
+    pub fn room(&self) -> usize {
+        self.slots.len() - self.len
+    }
+
+    /// The oldest entry.
+    #[inline(always)]
+    pub fn front(&self) -> Option<&T> {
+        if self.len == 0 { None } else { self.slots.get(self.head) }
+    }
+
+    /// Appends an entry.
+    #[inline(always)]
+    pub fn push(&mut self, entry: T) {
+        assert!(self.room() != 0, "FIFO overflow");
+        self.slots[self.tail] = entry;
+        self.tail = self.after(self.tail);
+        self.len += 1;
+        self.high_water = self.high_water.max(self.len);
+    }
+
+    /// Removes the oldest entry.
+    #[inline(always)]
+    pub fn pop(&mut self) -> Option<T> {
+        let entry = *self.front()?;
+        self.head = self.after(self.head);
+        self.len -= 1;
+        Some(entry)
+    }
+
+    /// Its high-water mark, under the name `queue`.
+    pub fn mark(&self, queue: &'static str) -> Mark {
+        Mark { queue, high_water: self.high_water, depth: self.slots.len() }
+    }
+
+    #[inline(always)]
+    fn after(&self, index: usize) -> usize {
+        if index + 1 == self.slots.len() { 0 } else { index + 1 }
+    }
+}
