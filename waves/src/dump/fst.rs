@@ -1,0 +1,115 @@
+//! FST, through `fst-writer`.
+
+use super::{Item, NAME_CHARS, Writer, has_names, hierarchy, push_binary};
+use crate::{Variable, text};
+use fst_writer::{
+    FstBodyWriter, FstFileType, FstHeaderWriter, FstInfo, FstScopeType, FstSignalId, FstSignalType,
+    FstVarDirection, FstVarType, FstWriteError,
+};
+use railcast_hw::signal::Format;
+use std::fs::File;
+use std::io::{self, BufWriter, Write};
+
+pub(super) struct Fst {
+    body: FstBodyWriter<BufWriter<File>>,
+    /// A second handle, to read the size from.
+    file: File,
+    written: u64,
+    /// The writer never flushes by itself. It does when it holds this many bytes.
+    block: usize,
+    /// Time steps in the present block. A block with only one is unreadable.
+    timed: u64,
+    signals: Vec<(FstSignalId, u32, Format)>,
+    bits: Vec<u8>,
+}
+
+fn io_error(error: FstWriteError) -> io::Error {
+    match error {
+        FstWriteError::Io(error) => error,
+        other => io::Error::other(other),
+    }
+}
+
+impl Fst {
+    pub fn new(file: File, version: String, variables: &[Variable], cap: u64) -> io::Result<Self> {
+        let info = FstInfo {
+            start_time: 0,
+            timescale_exponent: -12,
+            version,
+            date: String::new(),
+            file_type: FstFileType::Verilog,
+        };
+        let mut header =
+            FstHeaderWriter::new(BufWriter::new(file.try_clone()?), &info).map_err(io_error)?;
+        let mut signals = Vec::new();
+        for item in hierarchy(variables) {
+            match item {
+                Item::Scope(name) => header.scope(name, "", FstScopeType::Module),
+                Item::Up => header.up_scope(),
+                Item::Variable(Variable { signal, .. }) => {
+                    let width =
+                        if has_names(signal.format) { 8 * NAME_CHARS as u32 } else { signal.width };
+                    let name = if width > 1 {
+                        format!("{} [{}:0]", signal.name, width - 1)
+                    } else {
+                        signal.name.clone()
+                    };
+                    let id = header.var(
+                        name,
+                        FstSignalType::bit_vec(width),
+                        FstVarType::Wire,
+                        FstVarDirection::Implicit,
+                        None,
+                    );
+                    id.map(|id| signals.push((id, width, signal.format)))
+                }
+            }
+            .map_err(io_error)?;
+        }
+        let block = (cap / 8).min(16 << 20) as usize;
+        Ok(Self {
+            body: header.finish().map_err(io_error)?,
+            file,
+            written: 0,
+            block,
+            timed: 0,
+            signals,
+            bits: Vec::new(),
+        })
+    }
+}
+
+impl Writer for Fst {
+    fn time(&mut self, picoseconds: u64) -> io::Result<()> {
+        if self.body.size() > self.block && self.timed > 1 {
+            self.body.flush().map_err(io_error)?;
+            (self.written, self.timed) = (self.file.metadata()?.len(), 0);
+        }
+        self.timed += 1;
+        self.body.time_change(picoseconds).map_err(io_error)
+    }
+
+    fn change(&mut self, variable: usize, value: &[u64]) {
+        let (id, width, format) = self.signals[variable];
+        self.bits.clear();
+        if let Some(name) = text::name_of(format, value[0]) {
+            let padded = format!("{name:NAME_CHARS$.NAME_CHARS$}");
+            padded.bytes().for_each(|byte| push_binary(&mut self.bits, byte.into(), 8));
+        } else {
+            for (index, &word) in value.iter().enumerate().rev() {
+                push_binary(&mut self.bits, word, (width - 64 * index as u32).min(64));
+            }
+        }
+        self.body
+            .signal_change(id, &self.bits)
+            .expect("a declared signal takes its own width in binary");
+    }
+
+    fn bytes(&mut self) -> u64 {
+        self.written + self.body.size() as u64
+    }
+
+    fn finish(self: Box<Self>) -> io::Result<()> {
+        self.body.finish().map_err(io_error)?.flush()
+    }
+}

@@ -1,0 +1,118 @@
+//! The GTKWave layout of a dump, made from its declarations.
+
+use crate::dump::{NAME_CHARS, has_names};
+use crate::{Dump, Variable};
+use railcast_hw::signal::{Direction, Format, Signal};
+use std::fmt::Write;
+use std::ops::Range;
+use std::path::Path;
+use std::{fs, io};
+
+/// The signal that opens the layout, once for each adapter.
+const STORY: &str = "sending_to";
+/// A layout stays quick to load. The dump's other signals are in GTKWave's own tree.
+const MOST_STORY_LINES: usize = 64;
+const MOST_NODES: usize = 4;
+const MOST_PORTS: usize = 8;
+
+/// The clock of the hierarchy `top`.
+pub(crate) fn clock(top: &str) -> Variable {
+    let signal = Signal {
+        name: "clk".to_owned(),
+        element: None,
+        width: 1,
+        format: Format::Binary,
+        meaning: "The clock.".to_owned(),
+        direction: Direction::In,
+        word: 0,
+        guard: None,
+    };
+    Variable { scope: top.to_owned(), signal }
+}
+
+/// Writes the layout for the dump at `path`, which covers `times` in picoseconds. The first
+/// variable is the clock. Groups keep the order of the variables, which is that of the data.
+pub(crate) fn write(
+    path: &Path,
+    variables: &[Variable],
+    times: Range<u128>,
+    is_fst: bool,
+) -> io::Result<()> {
+    let layout_path = Dump::layout_path(path);
+    let quoted = |path: &Path| {
+        Ok::<_, io::Error>(
+            std::path::absolute(path)?.to_string_lossy().replace(char::is_control, "?"),
+        )
+    };
+    let zoom = -(200.0 * (times.end - times.start) as f64 / 1075.0).log2().max(0.0);
+    let mut text = format!(
+        "[dumpfile] \"{}\"\n[savefile] \"{}\"\n[timestart] {}\n[size] 1400 700\n*{zoom:.3} -1\n\
+         [signals_width] 280\n[sst_expanded] 0\n",
+        quoted(path)?,
+        quoted(&layout_path)?,
+        times.start,
+    );
+
+    let story: Vec<_> = variables.iter().filter(|variable| variable.signal.name == STORY).collect();
+    let has_story = story.len() > 1;
+    if has_story {
+        let lines = story.into_iter().take(MOST_STORY_LINES).map(|variable| {
+            let place: Vec<_> = variable.scope.split('.').collect();
+            let [.., node, adapter, _] = place[..] else { return (variable.name(), variable) };
+            (
+                format!(
+                    "{node}.{} sends to",
+                    adapter.trim_start_matches("adapter_").to_uppercase()
+                ),
+                variable,
+            )
+        });
+        group(&mut text, "who sends to whom", true, lines, is_fst);
+    }
+
+    let mut nodes = Vec::new();
+    for module in variables.chunk_by(|a, b| a.scope == b.scope) {
+        let scope = &module[0].scope;
+        let node = scope.split('.').find(|part| part.starts_with("node"));
+        if node.is_some() && nodes.last() != Some(&node) {
+            nodes.push(node);
+        }
+        if node.is_none() || nodes.len() <= MOST_NODES {
+            let shown = module.iter().filter(|variable| {
+                variable.signal.element.as_ref().is_none_or(|port| port.0 < MOST_PORTS)
+            });
+            let title = scope.split_once('.').map_or(scope.as_str(), |(_, inner)| inner);
+            group(
+                &mut text,
+                title,
+                !has_story,
+                shown.map(|variable| (variable.signal.name.clone(), variable)),
+                is_fst,
+            );
+        }
+    }
+    fs::write(layout_path, text)
+}
+
+fn group<'a>(
+    text: &mut String,
+    title: &str,
+    open: bool,
+    lines: impl Iterator<Item = (String, &'a Variable)>,
+    is_fst: bool,
+) {
+    let (begin, end) = if open { ("800200", "1000200") } else { ("c00200", "1401200") };
+    let _ = writeln!(text, "@{begin}\n-{title}");
+    for (alias, variable) in lines {
+        let (flags, width) = match variable.signal.format {
+            format if has_names(format) && is_fst => ("820", 8 * NAME_CHARS as u32),
+            Format::State(_) | Format::Node => ("20", 1),
+            Format::Binary => ("28", variable.signal.width),
+            Format::Hex => ("22", variable.signal.width),
+            Format::Decimal => ("24", variable.signal.width),
+        };
+        let bits = if width > 1 { format!("[{}:0]", width - 1) } else { String::new() };
+        let _ = writeln!(text, "@{flags}\n+{{{alias}}} {}{bits}", variable.name());
+    }
+    let _ = writeln!(text, "@{end}\n-{title}");
+}

@@ -1,0 +1,174 @@
+//! A module's inputs and expected outputs, cycle by cycle, for an RTL simulator.
+
+mod verilog;
+
+use crate::{Clock, Dump, Sink, Variable};
+use bitvec::prelude::*;
+use railcast_hw::Cycle;
+use railcast_hw::signal::{Direction, Format, Signal};
+use std::fs::{self, File};
+use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+const TABLES: [&str; 3] = ["inputs.hex", "outputs.hex", "mask.hex"];
+
+/// A port, with its value in this cycle.
+struct Port {
+    signal: Signal,
+    value: Vec<u64>,
+    /// The port whose bits say which bytes of this one matter.
+    lanes: Option<usize>,
+    /// The port without which none does.
+    guard: Option<usize>,
+}
+
+/// A folder of `$readmemh` tables, with a self-checking testbench, an empty module that has the
+/// right ports, the model's own dump, and the map of names that `diff` needs.
+///
+/// It takes the ports of one module, from cycle 0 on.
+pub struct Vectors {
+    folder: PathBuf,
+    module: String,
+    parameters: Vec<(&'static str, u64)>,
+    scope: String,
+    ports: Vec<Port>,
+    tables: Vec<BufWriter<File>>,
+    dump: Dump,
+    cycles: Cycle,
+}
+
+impl Vectors {
+    /// Vectors in `folder`, for a Verilog module of the name `module`.
+    pub fn new(
+        folder: &Path,
+        module: &str,
+        parameters: Vec<(&'static str, u64)>,
+        clock: Clock,
+    ) -> Self {
+        Self {
+            folder: folder.to_owned(),
+            module: module.to_owned(),
+            parameters,
+            scope: String::new(),
+            ports: Vec::new(),
+            tables: Vec::new(),
+            dump: Dump::new(&folder.join("model.vcd"), clock, u64::MAX),
+            cycles: 0,
+        }
+    }
+
+    /// The files that it writes.
+    pub fn files(&self) -> Vec<PathBuf> {
+        let empty = format!("{}_empty.sv", self.module);
+        let names = ["tb.sv", &empty, "names.map", "model.vcd", "model.gtkw"];
+        names.iter().chain(&TABLES).map(|name| self.folder.join(name)).collect()
+    }
+
+    /// Cycles written.
+    pub fn cycles(&self) -> Cycle {
+        self.cycles
+    }
+
+    /// Which bits of a port matter in this cycle.
+    fn mask(&self, port: &Port) -> Vec<u64> {
+        let is_valid = port.guard.is_none_or(|guard| self.ports[guard].value[0] != 0);
+        let lanes = if is_valid {
+            port.lanes.map_or(u64::MAX, |lanes| self.ports[lanes].value[0])
+        } else {
+            0
+        };
+        let word = |word: usize| {
+            u64::from_le_bytes(std::array::from_fn(|lane| {
+                0xff * (lanes >> (8 * word + lane) & 1) as u8
+            }))
+        };
+        (0..port.value.len()).map(word).collect()
+    }
+
+    /// The ports of one direction in hex, the first in the lowest bits.
+    fn line(&self, direction: Direction, value: impl Fn(&Port) -> Vec<u64>) -> String {
+        let mut bits = BitVec::<u64>::new();
+        for port in self.ports.iter().filter(|port| port.signal.direction == direction) {
+            bits.extend_from_bitslice(
+                &value(port).view_bits::<Lsb0>()[..port.signal.width as usize],
+            );
+        }
+        let words = bits.chunks(64).rev();
+        words
+            .map(|word| format!("{:01$x}", word.load_le::<u64>(), word.len().div_ceil(4)))
+            .chain(["\n".to_owned()])
+            .collect()
+    }
+
+    /// Writes the present values for every cycle before `end`.
+    fn fill(&mut self, end: Cycle) -> io::Result<()> {
+        let value = |port: &Port| port.value.clone();
+        let lines = [
+            self.line(Direction::In, value),
+            self.line(Direction::Out, value),
+            self.line(Direction::Out, |port| self.mask(port)),
+        ];
+        for (table, line) in self.tables.iter_mut().zip(lines) {
+            (self.cycles..end).try_for_each(|_| table.write_all(line.as_bytes()))?;
+        }
+        self.cycles = end;
+        Ok(())
+    }
+}
+
+impl Sink for Vectors {
+    fn begin(&mut self, variables: &[Variable]) -> io::Result<()> {
+        let find =
+            |name: String| variables.iter().position(|variable| variable.signal.name == name);
+        let port = |Variable { signal, .. }: &Variable| Port {
+            signal: signal.clone(),
+            value: vec![0; signal.words().len()],
+            lanes: signal
+                .name
+                .strip_suffix("data")
+                .and_then(|stem| find(format!("{stem}keep")).or(find(format!("{stem}enable")))),
+            guard: variables.iter().position(|variable| Some(variable.signal.word) == signal.guard),
+        };
+        self.ports = variables.iter().map(port).collect();
+        self.scope = variables.first().map(|variable| variable.scope.clone()).unwrap_or_default();
+        fs::create_dir_all(&self.folder)?;
+        self.tables = TABLES
+            .iter()
+            .map(|name| File::create(self.folder.join(name)).map(BufWriter::new))
+            .collect::<Result<_, _>>()?;
+
+        // RTL has numbers where the model has names.
+        let mut numeric = variables.to_vec();
+        for variable in
+            numeric.iter_mut().filter(|variable| crate::dump::has_names(variable.signal.format))
+        {
+            variable.signal.format = Format::Decimal;
+        }
+        self.dump.begin(&numeric)
+    }
+
+    fn advance(&mut self, cycle: Cycle) -> io::Result<()> {
+        self.fill(cycle)?;
+        self.dump.advance(cycle)
+    }
+
+    fn change(&mut self, variable: usize, value: &[u64]) {
+        self.ports[variable].value.copy_from_slice(value);
+        self.dump.change(variable, value);
+    }
+
+    fn finish(&mut self, end: Cycle) -> io::Result<()> {
+        self.fill(end)?;
+        self.tables.iter_mut().try_for_each(Write::flush)?;
+        self.dump.finish(end)?;
+        let signals: Vec<_> = self.ports.iter().map(|port| &port.signal).collect();
+        let design = verilog::Design {
+            module: &self.module,
+            parameters: &self.parameters,
+            signals: &signals,
+        };
+        let texts =
+            [design.testbench(end), design.empty_module(), format!("{} = tb\n", self.scope)];
+        self.files().into_iter().zip(texts).try_for_each(|(path, text)| fs::write(path, text))
+    }
+}
