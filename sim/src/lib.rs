@@ -1,1 +1,57 @@
-//! x
+//! A cycle-level, RTL-style model of broadcast on a cluster whose nodes have several network
+//! adapters, with one crossbar per rail.
+//!
+//! Real bytes cross real modules, clock by clock, and every node's memory is checked at the end.
+//!
+//! ```
+//! use railcast::Scenario;
+//!
+//! let scenario = Scenario::with("nodes=16 bytes=256KiB algorithm=trees")?;
+//! let report = railcast::run(&scenario)?;
+//! assert!(report.verified);
+//! assert!(report.cycles > Some(report.wire_bound_cycles));
+//! println!("{report}");
+//! # Ok::<(), railcast::Error>(())
+//! ```
+//!
+//! | to | use |
+//! |---|---|
+//! | record waves or a capture, or run the monitors | [`Simulation::run`] with [`Options`] |
+//! | run your own schedule or firmware | [`Simulation::with_schedule`], [`Simulation::with_firmware`] |
+//! | see a schedule without running it | [`Plan`] |
+//! | run many scenarios | [`compare`], [`sweep`] |
+//! | load one crossbar | [`traffic`] |
+//! | draw pictures | [`plot`] |
+//! | clock single modules, or handle dumps | [`hw`], [`waves`] |
+
+pub mod algorithms;
+mod batch;
+pub mod compare;
+mod cost;
+mod error;
+mod firmware;
+mod kernel;
+pub mod plot;
+pub mod report;
+pub mod scenario;
+pub mod schedule;
+mod simulation;
+pub mod sweep;
+pub mod traffic;
+
+pub use batch::Batch;
+pub use error::{Error, Result, read_text};
+pub use kernel::{Arrival, Departure};
+pub use railcast_hw as hw;
+pub use railcast_hw::frame::Descriptor;
+pub use railcast_hw::node::{Firmware, Host};
+pub use railcast_hw::{Cycle, NodeId, Rail};
+pub use railcast_waves as waves;
+pub use report::Report;
+pub use scenario::Scenario;
+pub use simulation::{Check, Instance, Limits, Options, Outcome, Plan, Simulation, Waves};
+
+/// Runs `scenario` with the default options. A broadcast that fails is an `Ok` whose report says why.
+pub fn run(scenario: &Scenario) -> Result<Report> {
+    Ok(Simulation::new(scenario)?.run(Options::default())?.report)
+}

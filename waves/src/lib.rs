@@ -5,6 +5,7 @@
 
 pub mod diff;
 mod dump;
+mod explain;
 mod layout;
 mod recorder;
 mod text;
@@ -12,6 +13,7 @@ mod trace;
 mod vectors;
 
 pub use dump::{Clock, Dump};
+pub use explain::explain;
 pub use recorder::Recorder;
 pub use trace::Trace;
 pub use vectors::Vectors;

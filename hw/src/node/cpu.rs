@@ -266,6 +266,9 @@ impl Module for Cpu {
             return;
         }
 
+        if self.state == CpuState::Reset {
+            self.host.links_down = notices.links_down;
+        }
         self.dropped.0 |= notices.dropped.0;
         for rail in each(notices.retired) {
             self.host.queues[rail][usize::from(notices.retired_urgent.0 >> rail & 1)].in_adapter -=

@@ -22,7 +22,8 @@ pub trait Firmware: Send {
     fn sent(&mut self, host: &mut Host, rail: Rail) {}
     /// The adapter on `rail` has dropped one frame or more.
     fn dropped(&mut self, host: &mut Host, rail: Rail) {}
-    /// The adapter on `rail` has lost its link, for good.
+    /// The adapter on `rail` has lost its link, for good. Of a link that is dead at the start,
+    /// only [`Host::links_down`] tells.
     fn link_down(&mut self, host: &mut Host, rail: Rail) {}
 }
 

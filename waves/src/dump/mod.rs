@@ -39,7 +39,7 @@ impl Clock {
 }
 
 /// One file format. Variable 0 is the clock.
-trait Writer {
+trait Writer: Send {
     fn time(&mut self, picoseconds: u64) -> io::Result<()>;
     fn change(&mut self, variable: usize, value: &[u64]);
     /// The file's size if it ended now, or a little more.

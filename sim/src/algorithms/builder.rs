@@ -1,0 +1,70 @@
+//! Collects an algorithm's transfers, and turns its ranks into nodes.
+
+use crate::schedule::{Blocks, Schedule, Shape, Transfer};
+use railcast_hw::{NodeId, Rail};
+
+/// A node's distance from the root: (node − root) mod N.
+pub(crate) type Rank = usize;
+
+/// As a receiver, every other node.
+pub(crate) const EVERYONE: Rank = Rank::MAX;
+
+/// A schedule in the making. With several copies, each step and each block of the algorithm
+/// stands for that many in a row.
+pub(crate) struct Builder {
+    pub nodes: usize,
+    pub rails: usize,
+    pub rounds: usize,
+    /// Blocks in one copy.
+    pub blocks: usize,
+    copies: u32,
+    cut: Blocks,
+    shape: Shape,
+    transfers: Vec<Transfer>,
+}
+
+impl Builder {
+    pub fn new(shape: Shape, rounds: u64, blocks: u64, copies: u64) -> Self {
+        let cut = Blocks::new(shape.bytes, (blocks * copies) as u32);
+        let (nodes, rails) = (shape.nodes, shape.rails);
+        let transfers = Vec::with_capacity(cut.filled() * (nodes - 1));
+        Self {
+            nodes,
+            rails,
+            rounds: rounds as usize,
+            blocks: blocks as usize,
+            copies: copies as u32,
+            cut,
+            shape,
+            transfers,
+        }
+    }
+
+    /// The blocks that hold a byte. An algorithm with as many blocks as nodes loops over these, so
+    /// that a short message costs little on a large cluster.
+    pub fn filled_blocks(&self) -> impl Iterator<Item = usize> + Clone + use<> {
+        self.cut.all_filled().map(|block| block as usize)
+    }
+
+    /// Sends `block` in `step`, which counts from 0. An empty block sends nothing.
+    pub fn send(&mut self, step: usize, src: Rank, dst: Rank, rail: usize, block: usize) {
+        let node = |rank: Rank| match rank.checked_add(self.shape.root.index()) {
+            Some(node) if rank != EVERYONE => {
+                NodeId(if node < self.nodes { node } else { node - self.nodes } as u16)
+            }
+            _ => NodeId::ALL,
+        };
+        let (src, dst, rail) = (node(src), node(dst), Rail(rail as u8));
+        for copy in 0..self.copies {
+            let (step, block) =
+                (step as u32 * self.copies + copy + 1, block as u32 * self.copies + copy);
+            if !self.cut.is_empty(block) {
+                self.transfers.push(Transfer { step, src, dst, rail, block });
+            }
+        }
+    }
+
+    pub fn finish(self) -> Schedule {
+        Schedule::new(self.shape, self.cut.count(), self.transfers)
+    }
+}

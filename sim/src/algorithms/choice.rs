@@ -1,0 +1,229 @@
+//! Chooses an algorithm and its block count from the cost model, without trial runs.
+
+use super::{ALL, Algorithm, Builder, Kind};
+use crate::cost::Costs;
+use crate::error::ensure;
+use crate::scenario::{MAX_BLOCKS, Machine};
+use crate::schedule::{Schedule, Shape};
+use crate::{Result, Scenario};
+use std::collections::HashMap;
+
+/// Longer pipelines are costed at this many rounds and at half as many, and extrapolated.
+const PROBE_ROUNDS: u64 = 24;
+
+/// An algorithm with all its parameters.
+#[derive(Clone, Copy, Debug)]
+pub struct Choice {
+    /// The algorithm.
+    pub algorithm: &'static Algorithm,
+    /// Rounds of its pipeline, or 1.
+    pub rounds: u64,
+    /// Interleaved copies, or 1.
+    pub copies: u64,
+    shape: Shape,
+}
+
+impl Choice {
+    /// `algorithm` with at least `blocks`, in `copies`.
+    pub fn fit(algorithm: &'static Algorithm, shape: Shape, blocks: u64, copies: u64) -> Self {
+        let copies = if algorithm.kind == Kind::Interleaved { copies } else { 1 };
+        let (one, two) = (algorithm.blocks(shape, 1), algorithm.blocks(shape, 2));
+        let more = blocks.div_ceil(copies).saturating_sub(one);
+        Self {
+            algorithm,
+            rounds: if algorithm.is_pipelined() { 1 + more.div_ceil(two - one) } else { 1 },
+            copies,
+            shape,
+        }
+    }
+
+    /// What `scenario` asks for, with whatever it leaves open chosen for `machine`. Also returns
+    /// a warning for each key that could not be followed.
+    pub fn of(scenario: &Scenario, machine: &Machine) -> Result<(Self, Vec<String>)> {
+        let mut search = Search {
+            scenario,
+            shape: machine.into(),
+            costs: Costs::new(&machine.config),
+            probes: HashMap::new(),
+        };
+        let choice = match scenario.algorithm.as_str() {
+            "auto" => search.best_algorithm(),
+            name => match search.start(super::find(name)?) {
+                start if start.algorithm.is_pipelined() && scenario.blocks.is_none() => {
+                    search.tune(start, f64::INFINITY).0
+                }
+                start => start,
+            },
+        };
+        let (name, blocks) = (choice.algorithm.name, choice.blocks());
+        ensure!(
+            blocks <= MAX_BLOCKS,
+            "{name} needs {blocks} blocks here, but the limit is {MAX_BLOCKS}"
+        );
+        let mut warnings = Vec::new();
+        if let Some(asked) =
+            scenario.blocks.filter(|&asked| asked != blocks && !choice.algorithm.is_pipelined())
+        {
+            warnings.push(format!("{name} has a fixed block count: it uses {blocks}, not {asked}"));
+        }
+        if scenario.copies.is_some_and(|asked| asked != choice.copies) {
+            warnings.push(format!("{name} does not interleave copies; only rotation and cube do"));
+        }
+        Ok((choice, warnings))
+    }
+
+    /// The blocks of all copies.
+    pub fn blocks(&self) -> u64 {
+        self.copies * self.algorithm.blocks(self.shape, self.rounds)
+    }
+
+    /// Writes its schedule.
+    pub fn schedule(&self) -> Schedule {
+        let mut builder =
+            Builder::new(self.shape, self.rounds, self.blocks() / self.copies, self.copies);
+        (self.algorithm.build)(&mut builder);
+        builder.finish()
+    }
+}
+
+struct Search<'a> {
+    scenario: &'a Scenario,
+    shape: Shape,
+    costs: Costs,
+    /// The present algorithm's schedules, by rounds and copies.
+    probes: HashMap<(u64, u64), Schedule>,
+}
+
+impl Search<'_> {
+    /// The given block count, or else blocks of one frame.
+    fn start(&self, algorithm: &'static Algorithm) -> Choice {
+        let blocks = self
+            .scenario
+            .blocks
+            .unwrap_or(self.shape.bytes.div_ceil(self.costs.max_data).min(MAX_BLOCKS / 2));
+        Choice::fit(algorithm, self.shape, blocks, self.scenario.copies.unwrap_or(1))
+    }
+
+    fn best_algorithm(&mut self) -> Choice {
+        let asked = self.scenario.blocks;
+        let mut starts: Vec<_> = ALL
+            .iter()
+            .filter(|algorithm| algorithm.kind != Kind::Hardware)
+            .map(|algorithm| self.start(algorithm))
+            .collect();
+        starts.retain(|start| {
+            start.algorithm.is_pipelined() || asked.is_none_or(|asked| asked == start.blocks())
+        });
+        // Those with few blocks are quick to cost, and their times rule out others.
+        starts.sort_by_key(|start| start.algorithm.blocks(self.shape, 1));
+        let mut best = (starts[0], f64::INFINITY);
+        for start in starts {
+            let fewest = start.algorithm.blocks(self.shape, 1);
+            let is_hopeless = fewest > self.shape.bytes.max(8)
+                || self.costs.floor(self.shape.bytes, fewest) >= best.1;
+            if !is_hopeless || best.1.is_infinite() {
+                let tuned = if asked.is_some() {
+                    (start, self.cycles(start))
+                } else {
+                    self.tune(start, best.1)
+                };
+                if tuned.1 * handicap(tuned.0) < best.1 {
+                    best = (tuned.0, tuned.1 * handicap(tuned.0));
+                }
+                self.probes.clear();
+            }
+        }
+        best.0
+    }
+
+    /// The best block count near `start`. It gives up on one that cannot come close to `rival`.
+    fn tune(&mut self, start: Choice, rival: f64) -> (Choice, f64) {
+        let mut best = self.descend(start, rival);
+        if start.algorithm.kind == Kind::Interleaved && self.scenario.copies.is_none() {
+            let hiding = self.costs.blocks_per_hop();
+            for copies in [hiding.div_ceil(2), hiding]
+                .into_iter()
+                .filter(|&copies| 1 < copies && copies <= start.rounds)
+            {
+                let next = self.descend(
+                    Choice::fit(start.algorithm, self.shape, start.blocks(), copies),
+                    rival,
+                );
+                best = if next.1 < best.1 { next } else { best };
+            }
+        }
+        best
+    }
+
+    /// Walks from `start` to larger blocks and to smaller ones, until two in a row are no better.
+    fn descend(&mut self, start: Choice, rival: f64) -> (Choice, f64) {
+        let mut best = (start, self.cycles(start));
+        if !start.algorithm.is_pipelined() {
+            return best;
+        }
+        let (shape, frame) = (self.shape, self.costs.max_data);
+        let sized = move |bytes: u64| {
+            Choice::fit(start.algorithm, shape, shape.bytes.div_ceil(bytes), start.copies)
+        };
+        let growing = |first: u64| {
+            std::iter::successors(Some(first), |&count| count.checked_add(count.div_ceil(3)))
+        };
+        let larger: Vec<_> = growing(2)
+            .take_while(|&frames| frames * frame / 2 <= shape.bytes)
+            .map(|frames| sized(frames * frame))
+            .collect();
+        let smaller = growing(start.rounds + start.rounds.div_ceil(3))
+            .map(|rounds| Choice { rounds, ..start });
+        let smaller = smaller
+            .take_while(|choice| choice.blocks() <= (shape.bytes / 8).min(MAX_BLOCKS))
+            .collect();
+        for mut walk in [larger, smaller] {
+            walk.dedup_by_key(|choice| choice.rounds);
+            let mut misses = 0;
+            for choice in walk.into_iter().filter(|choice| choice.rounds != start.rounds) {
+                let cycles = self.cycles(choice);
+                (best, misses) =
+                    if cycles < best.1 { ((choice, cycles), 0) } else { (best, misses + 1) };
+                if misses == if best.1 > 1.2 * rival { 1 } else { 2 } {
+                    break;
+                }
+            }
+        }
+        best
+    }
+
+    fn cycles(&mut self, choice: Choice) -> f64 {
+        let block = self.shape.bytes.div_ceil(choice.blocks());
+        let per_round =
+            choice.algorithm.blocks(self.shape, 2) - choice.algorithm.blocks(self.shape, 1);
+        // A round with a block for every node is long enough to show the steady state soon.
+        let probe = if per_round > 2 * self.shape.rails as u64 {
+            2
+        } else {
+            PROBE_ROUNDS / choice.copies.min(2)
+        };
+        let mut at = |rounds: u64| {
+            let schedule = self.probes.entry((rounds, choice.copies)).or_insert_with(|| {
+                let shape = if rounds == choice.rounds {
+                    self.shape
+                } else {
+                    Shape { bytes: u32::MAX.into(), ..self.shape }
+                };
+                Choice { rounds, shape, ..choice }.schedule()
+            });
+            self.costs.cycles(schedule, block)
+        };
+        if choice.rounds <= probe {
+            return at(choice.rounds);
+        }
+        let (short, long) = (at(probe / 2), at(probe));
+        let steady = self.costs.floor(block * per_round * choice.copies, per_round * choice.copies);
+        long + ((long - short) / (probe / 2) as f64).max(steady) * (choice.rounds - probe) as f64
+    }
+}
+
+/// The model takes steps in order. Ports that change partners drift out of step and collide, so
+/// a near tie goes to an algorithm whose ports do not.
+fn handicap(choice: Choice) -> f64 {
+    if choice.algorithm.kind == Kind::Interleaved { 1.03 } else { 1.0 }
+}

@@ -1,0 +1,62 @@
+//! The terminal: messages, the progress bar and Ctrl-C.
+
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
+use railcast::{Batch, Limits};
+use std::fmt::Display;
+use std::io::{self, Write};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+const STEPS: u64 = 1000;
+/// A shorter job shows no bar and no wall time.
+const LONG: Duration = Duration::from_millis(400);
+
+static INTERRUPTED: AtomicBool = AtomicBool::new(false);
+
+/// Writes a line to stderr. If that is closed, nobody can be told.
+pub fn say(line: impl Display) {
+    let _ = writeln!(io::stderr(), "{line}");
+}
+
+pub fn warn(warnings: &[String]) {
+    warnings.iter().for_each(|warning| say(format!("warning: {warning}")));
+}
+
+pub fn json(out: &mut dyn Write, value: &impl serde::Serialize) -> io::Result<()> {
+    serde_json::to_writer_pretty(&mut *out, value)?;
+    writeln!(out)
+}
+
+/// Does a long job under a progress bar. The first Ctrl-C asks it to end cleanly, the second ends
+/// the program.
+pub fn watch<T>(job: impl FnOnce(&(dyn Fn(f64) + Sync), &AtomicBool) -> T) -> T {
+    let _ = ctrlc::set_handler(|| {
+        if INTERRUPTED.swap(true, Ordering::Relaxed) {
+            std::process::exit(130);
+        }
+    });
+    let style = ProgressStyle::with_template("{wide_bar} {percent:>3}%, {eta} to go")
+        .expect("the template is well-formed");
+    let (bar, start) = (
+        ProgressBar::with_draw_target(Some(STEPS), ProgressDrawTarget::stderr()).with_style(style),
+        Instant::now(),
+    );
+    let progress = |share: f64| {
+        if !bar.is_hidden() && start.elapsed() > LONG {
+            bar.set_position((share * STEPS as f64) as u64);
+        }
+    };
+    let result = job(&progress, &INTERRUPTED);
+    bar.finish_and_clear();
+    if start.elapsed() > LONG {
+        say(format!("wall time {:.2} s", start.elapsed().as_secs_f64()));
+    }
+    result
+}
+
+/// Like [`watch`], for many runs.
+pub fn watch_batch<T>(limits: Limits, threads: Option<usize>, job: impl FnOnce(Batch) -> T) -> T {
+    watch(|progress, interrupt| {
+        job(Batch { limits, threads, progress: Some(progress), interrupt: Some(interrupt) })
+    })
+}

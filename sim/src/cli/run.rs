@@ -1,0 +1,132 @@
+//! `railcast run`.
+
+use super::args::{ScenarioArgs, ThreadArgs};
+use super::{Passed, console, outputs};
+use anyhow::{Context, Result, ensure};
+use railcast::scenario::Size;
+use railcast::waves::Dump;
+use railcast::{Check, Cycle, NodeId, Options, Simulation, Waves, plot};
+use std::io::Write;
+use std::path::PathBuf;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Print the whole report as JSON
+    #[arg(long)]
+    json: bool,
+    /// Run the protocol monitors on every module
+    #[arg(long)]
+    check: bool,
+    #[command(flatten)]
+    threads: ThreadArgs,
+    /// Write waves to x.vcd or x.fst, with the GTKWave layout x.gtkw beside it
+    #[arg(long, value_name = "FILE")]
+    waves: Option<PathBuf>,
+    /// Record only these signals or scopes, such as 'node1' or '*.line_tx_*'; may be repeated
+    #[arg(long, value_name = "GLOB", requires = "waves")]
+    signals: Vec<String>,
+    /// The first cycle to record
+    #[arg(long, value_name = "CYCLE", requires = "waves")]
+    from: Option<Cycle>,
+    /// The last cycle to record
+    #[arg(long, value_name = "CYCLE", requires = "waves")]
+    to: Option<Cycle>,
+    /// End the dump when it reaches this size; the run goes on
+    #[arg(long, value_name = "SIZE", default_value = "2GiB", requires = "waves")]
+    max_waves: Size,
+    /// Write every frame as it arrives, in pcapng
+    #[arg(long, value_name = "FILE")]
+    pcap: Option<PathBuf>,
+    /// Write each node's buffer to DIR/node0.bin, DIR/node1.bin, …
+    #[arg(long, value_name = "DIR")]
+    dump_memory: Option<PathBuf>,
+    /// Draw a timeline of each node and rail
+    #[arg(long, value_name = "FILE.svg")]
+    plot: Option<PathBuf>,
+    #[command(flatten)]
+    scenario: ScenarioArgs,
+}
+
+impl Args {
+    fn memory_files(&self, nodes: u64) -> impl Iterator<Item = (NodeId, PathBuf)> {
+        self.dump_memory.iter().flat_map(move |folder| {
+            (0..nodes as u16).map(NodeId).map(|node| (node, folder.join(format!("{node}.bin"))))
+        })
+    }
+
+    fn check_outputs(&self, simulation: &Simulation) -> Result<()> {
+        let scenario = simulation.scenario();
+        let inputs = self.scenario.inputs(scenario);
+        outputs::expect_extension("--waves", self.waves.as_ref(), &["vcd", "fst"])?;
+        outputs::expect_extension("--plot", self.plot.as_ref(), &["svg"])?;
+        let layout = self.waves.as_deref().map(Dump::layout_path);
+        outputs::check(
+            [&self.waves, &layout, &self.pcap, &self.plot].into_iter().flatten(),
+            &inputs,
+        )?;
+        outputs::keep_inputs(self.check.then(|| Check::default().dump), &inputs)?;
+        outputs::keep_inputs(self.memory_files(scenario.nodes).map(|(_, path)| path), &inputs)?;
+        if let Some(blocker) = self
+            .dump_memory
+            .as_ref()
+            .and_then(|folder| folder.ancestors().find(|path| path.exists()))
+        {
+            ensure!(blocker.is_dir(), "--dump-memory: {} is not a folder", blocker.display());
+        }
+        Ok(())
+    }
+}
+
+pub fn main(args: &Args, out: &mut dyn Write) -> Result<Passed> {
+    let simulation = Simulation::within(&args.scenario.scenario()?, args.scenario.limits())?;
+    args.check_outputs(&simulation)?;
+    simulation.plan().inspect(|plan| console::warn(&plan.warnings));
+
+    let mut dump = args
+        .waves
+        .as_ref()
+        .map(|path| Dump::new(path, simulation.machine().clock, args.max_waves.0));
+    let mut capture = args.pcap.as_ref().map(|path| outputs::Lazy(path, None));
+    let cycles = args.from.unwrap_or(0)..args.to.map_or(Cycle::MAX, |last| last.saturating_add(1));
+    let outcome = console::watch(|progress, interrupt| {
+        simulation.run(Options {
+            threads: args.threads.get(),
+            check: args.check.then(Check::default),
+            waves: dump.as_mut().map(|sink| Waves { sink, signals: args.signals.clone(), cycles }),
+            capture: capture.as_mut().map(|file| file as _),
+            progress: Some(progress),
+            interrupt: Some(interrupt),
+            ..Options::default()
+        })
+    })?;
+    let report = &outcome.report;
+
+    if let Some(cycle) = dump.as_ref().and_then(Dump::capped_at) {
+        console::say(format!(
+            "warning: the waves end before cycle {cycle}, at their cap of {}; raise --max-waves, or narrow them with --signals, --from and --to",
+            args.max_waves
+        ));
+    } else if dump.is_some_and(|dump| dump.cycles() == 0) {
+        console::say(format!(
+            "warning: the waves are empty: the run ended before --from, after {} cycles",
+            report.simulated_cycles
+        ));
+    }
+    if let Some(folder) = &args.dump_memory {
+        std::fs::create_dir_all(folder)
+            .with_context(|| format!("cannot make {}", folder.display()))?;
+    }
+    args.memory_files(report.nodes as u64)
+        .try_for_each(|(node, path)| outputs::write(&path, outcome.memory(node)))?;
+    if let Some(path) = &args.plot {
+        outputs::write(path, plot::timeline(&simulation, &outcome))?;
+    }
+    if args.json {
+        console::json(out, report)?;
+    } else {
+        write!(out, "{report}")?;
+    }
+    out.flush()?;
+    report.error.as_ref().inspect(|error| console::say(format!("error: {error}")));
+    Ok(report.verified)
+}

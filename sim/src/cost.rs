@@ -1,0 +1,197 @@
+//! A block-level cost model of the hardware. It chooses parameters and sets timeouts. No reported
+//! time comes from it.
+
+use crate::schedule::{Schedule, Shape};
+use railcast_hw::frame::frame_bytes;
+use railcast_hw::node::adapter::host_interface::{BURST_FRAMES, COMMAND_SLOTS};
+use railcast_hw::node::memory::WORD_BYTES;
+use railcast_hw::{Config, Cycle, ONE_WORD_PER_CYCLE};
+
+/// Register stages from a command's post to its first beat, the memory's latency aside.
+pub(crate) const SEND_STAGES: Cycle = 7;
+/// Those from a frame's last beat out to its verdict, the links and the crossbar aside.
+pub(crate) const FLIGHT_STAGES: Cycle = 3;
+/// Those from the verdict to the last write's acknowledgement, the data and the latency aside.
+pub(crate) const STORE_STAGES: Cycle = 2;
+
+/// The hardware's times, in cycles.
+pub(crate) struct Costs {
+    config: Config,
+    pub max_data: u64,
+    /// Per word of memory.
+    word: f64,
+    action: f64,
+}
+
+/// What one block costs.
+struct Block {
+    frames: f64,
+    /// On a link at full rate.
+    line: f64,
+    /// On a link as credits, slots and queues allow.
+    paced: f64,
+    /// Beats and memory words of its first frame.
+    first_beats: f64,
+    first_words: f64,
+    reads: f64,
+    writes: f64,
+}
+
+/// What one node does in one step.
+#[derive(Clone, Copy, Default)]
+struct Load {
+    step: u32,
+    sends: f32,
+    receives: f32,
+    /// Transfers on each of its ports, sending and then receiving.
+    ports: [[u16; 8]; 2],
+}
+
+impl Costs {
+    pub fn new(config: &Config) -> Self {
+        Self {
+            config: config.clone(),
+            max_data: config.max_data().into(),
+            word: ONE_WORD_PER_CYCLE as f64 / (config.memory_rate - config.io_rate) as f64,
+            action: config.action_time as f64,
+        }
+    }
+
+    fn block(&self, bytes: u64) -> Block {
+        let config = &self.config;
+        let (frames, first) = (bytes.div_ceil(self.max_data) as f64, bytes.min(self.max_data));
+        let words = |bytes: u64, pieces: f64| {
+            (bytes as f64 + 0.9 * WORD_BYTES as f64 * pieces) / WORD_BYTES as f64
+        };
+        let line = config.line_bytes(bytes) as f64 / 8.0;
+        let beats = line / frames - 2.5;
+        let (link, latency) = (2.0 * config.link_latency as f64, config.memory_latency as f64);
+        let first_beats = f64::from(frame_bytes(first as u32).div_ceil(8));
+        // A frame starts only with credits for a largest one, so the rest of the buffer covers the round trip.
+        let by_credits = |buffer: u32, round_trip: f64| {
+            (round_trip + beats) * beats / (f64::from(buffer - config.max_beats()) + beats)
+        };
+        let slot = config.switch.slot as f64;
+        let frame = (line / frames)
+            .max(by_credits(config.switch.buffer, link + config.switch.latency as f64 + slot / 2.0))
+            .max(by_credits(config.adapter_buffer, link + beats + 6.0));
+        let frame = if slot > 1.0 { (frame.floor() / slot).ceil() * slot } else { frame };
+        let by_slots = (latency + 2.0 * self.action + line) / COMMAND_SLOTS as f64;
+        Block {
+            frames,
+            line,
+            paced: (frames * frame).max(by_slots),
+            first_beats,
+            first_words: words(first, 1.0),
+            reads: words(bytes, (frames / BURST_FRAMES as f64).ceil()),
+            writes: words(bytes, frames),
+        }
+    }
+
+    /// The time that a node needs for so many sends and receives, by its CPU or by its memory.
+    fn work(&self, block: &Block, sends: f64, receives: f64) -> f64 {
+        let cpu = (sends + receives * block.frames) * self.action.max(2.0);
+        cpu.max((sends * (block.reads + 1.0) + receives * block.writes) * self.word)
+    }
+
+    /// From a command's post to its first beat, while `senders` ports read at once.
+    fn fetch(&self, block: &Block, senders: f64) -> f64 {
+        (self.config.memory_latency + SEND_STAGES) as f64
+            + block.first_words * (senders * self.word).max(2.0)
+    }
+
+    /// From a block's last beat out until it is in memory, while `receivers` ports write at once.
+    fn flight(&self, block: &Block, receivers: f64) -> f64 {
+        let config = &self.config;
+        let fixed = 2 * config.link_latency
+            + config.switch.latency
+            + config.switch.slot / 2
+            + config.memory_latency;
+        (fixed + FLIGHT_STAGES + STORE_STAGES) as f64
+            + (block.first_beats - 5.0).max(block.first_words * receivers * self.word)
+    }
+
+    /// No broadcast of `bytes` in `blocks` is faster.
+    pub fn floor(&self, bytes: u64, blocks: u64) -> f64 {
+        let block = self.block(bytes.div_ceil(blocks));
+        blocks as f64 * (block.paced / self.config.rails as f64).max(self.work(&block, 0.9, 1.0))
+    }
+
+    /// The time for which a full frame holds a port while all ports are busy, and its time per hop.
+    pub fn loaded_frame(&self) -> (f64, f64) {
+        let (block, rails) = (self.block(self.max_data), self.config.rails as f64);
+        let slowest = 1.0 + f64::from(*self.config.stretch.iter().max().unwrap_or(&0)) / 256.0;
+        let frame = block.paced.max(block.line * slowest).max(self.work(&block, rails, rails));
+        (
+            frame,
+            2.0 * self.action + self.fetch(&block, rails) + block.line + self.flight(&block, rails),
+        )
+    }
+
+    /// Full frames that a port can send while one makes a hop.
+    pub fn blocks_per_hop(&self) -> u64 {
+        let (frame, hop) = self.loaded_frame();
+        ((hop / frame).ceil() as u64).clamp(1, 32)
+    }
+
+    /// The time of a checked schedule whose blocks have `bytes` each.
+    ///
+    /// A transfer starts when its block is held and both its ports are free. It holds them for its
+    /// link time, or longer if either node's CPU or memory cannot keep up with that step.
+    pub fn cycles(&self, schedule: &Schedule, bytes: u64) -> f64 {
+        let (Shape { nodes, rails, root, .. }, blocks) = (schedule.shape(), schedule.blocks());
+        let block = self.block(bytes);
+        let mut held = vec![0.0_f64; nodes * blocks.filled()];
+        let mut free = vec![[0.0_f64; 2]; nodes * rails];
+        let mut loads = vec![Load::default(); nodes];
+        let (mut root_cpu, mut end) = (0.0, 0.0_f64);
+        for step in schedule.steps() {
+            let filled = || step.iter().filter(|transfer| !blocks.is_empty(transfer.block));
+            for transfer in filled() {
+                for (node, side) in
+                    transfer.receivers(nodes).map(|node| (node, 1)).chain([(transfer.src, 0)])
+                {
+                    let load = &mut loads[node.index()];
+                    if load.step != transfer.step {
+                        *load = Load { step: transfer.step, ..Load::default() };
+                    }
+                    *(if side == 0 { &mut load.sends } else { &mut load.receives }) += 1.0;
+                    let port = &mut load.ports[side][transfer.rail.index()];
+                    *port = port.saturating_add(1);
+                }
+            }
+            for transfer in filled() {
+                let (src, rail, row) = (
+                    transfer.src.index(),
+                    transfer.rail.index(),
+                    nodes * blocks.place(transfer.block),
+                );
+                let share = |load: &Load, side: usize| {
+                    self.work(&block, load.sends.into(), load.receives.into())
+                        / f64::from(load.ports[side][rail])
+                };
+                let at_once = |count: f32| f64::from(count).min(rails as f64);
+                // The CPU posts a block's sends one after another, and the root's all in a row.
+                let posted =
+                    if transfer.src == root { &mut root_cpu } else { &mut held[row + src] };
+                *posted += self.action;
+                let ready = (*posted + self.fetch(&block, at_once(loads[src].sends)))
+                    .max(free[src * rails + rail][0]);
+                let line = block.line * (1.0 + f64::from(self.config.stretch[rail]) / 256.0);
+                let busy = block.paced.max(line).max(share(&loads[src], 0));
+                for dst in transfer.receivers(nodes).map(|node| node.index()) {
+                    let start = ready.max(free[dst * rails + rail][1]);
+                    let busy = busy.max(share(&loads[dst], 1));
+                    free[dst * rails + rail][1] = start + busy;
+                    free[src * rails + rail][0] = free[src * rails + rail][0].max(start + busy);
+                    // The last frame takes only its line time, however slowly the others follow each other.
+                    let sent = start + block.line.max(busy - (busy - block.line) / block.frames);
+                    let stored = sent + self.flight(&block, at_once(loads[dst].receives));
+                    held[row + dst] = stored + self.action;
+                    end = end.max(stored);
+                }
+            }
+        }
+        end
+    }
+}

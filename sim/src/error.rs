@@ -1,0 +1,82 @@
+//! Why a run could not be made. A run that was made and failed is a [`Report`](crate::Report).
+
+use std::path::Path;
+use std::{fmt, io};
+
+/// Bad input, or an output that cannot be written.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// A setting, a file or a schedule makes no sense, or passes a limit.
+    #[error("{0}")]
+    Input(String),
+    /// Reading or writing failed.
+    #[error("{what}: {cause}")]
+    Io {
+        /// The file, or what was being written.
+        what: String,
+        /// What the system said.
+        cause: io::Error,
+    },
+    /// A batch was interrupted before its end.
+    #[error("interrupted")]
+    Interrupted,
+}
+
+/// This crate's result.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+impl Error {
+    /// Names `what` in a failure to read or write it.
+    pub(crate) fn io(what: impl fmt::Display) -> impl FnOnce(io::Error) -> Self {
+        move |cause| Self::Io { what: what.to_string(), cause }
+    }
+
+    /// Says where the bad input is.
+    pub(crate) fn at(self, place: impl fmt::Display) -> Self {
+        match self {
+            Self::Input(cause) => Self::Input(format!("{place}: {cause}")),
+            other => other,
+        }
+    }
+}
+
+/// Returns an [`Error::Input`] unless the condition holds.
+macro_rules! ensure {
+    ($holds:expr, $($message:tt)*) => {
+        let holds: bool = $holds;
+        if !holds {
+            return Err($crate::Error::Input(format!($($message)*)));
+        }
+    };
+}
+pub(crate) use ensure;
+
+/// The text of a file of at most `most` bytes, without its byte-order mark.
+pub fn read_text(path: &Path, most: u64) -> Result<String> {
+    use io::Read;
+    let mut text = String::new();
+    let read = |file| {
+        encoding_rs_io::DecodeReaderBytes::new(file).take(most + 1).read_to_string(&mut text)
+    };
+    std::fs::File::open(path).and_then(read).map_err(Error::io(path.display()))?;
+    ensure!(
+        text.len() as u64 <= most,
+        "{} is larger than the limit of {}",
+        path.display(),
+        crate::scenario::Size(most)
+    );
+    Ok(text)
+}
+
+/// "; did you mean …?" with the closest of `names`, or else the whole list.
+pub(crate) fn suggest<'a>(wrong: &str, names: impl Iterator<Item = &'a str> + Clone) -> String {
+    let likeness = |name: &str| {
+        let leaf = |name: &str| name.rsplit('.').next().unwrap_or_default().to_owned();
+        strsim::jaro_winkler(wrong, name)
+            .max(strsim::jaro_winkler(&leaf(wrong), &leaf(name)) - 0.05)
+    };
+    match names.clone().max_by(|a, b| likeness(a).total_cmp(&likeness(b))) {
+        Some(name) if likeness(name) > 0.8 => format!("; did you mean `{name}`?"),
+        _ => format!("; choose from {}", names.collect::<Vec<_>>().join(", ")),
+    }
+}

@@ -1,0 +1,94 @@
+//! The control frames of recovery, and its timing.
+//!
+//! A control frame names a range of the message. Its tag has a bit for each rail on which its
+//! sender's link is dead. A data frame's tag is 0, unless it is out of the schedule's order: then
+//! it holds the flags below, and the rail that the schedule has for it.
+
+use crate::Scenario;
+use crate::cost::Costs;
+use crate::scenario::Machine;
+use crate::schedule::Schedule;
+use railcast_hw::frame::Descriptor;
+use railcast_hw::node::Host;
+use railcast_hw::{Cycle, NodeId};
+use std::ops::Range;
+
+/// Request: later bytes have come, so these are lost. Send them again.
+pub(super) const LOST: u8 = 3;
+/// Request: these have not come. Send them again if they have left.
+pub(super) const OVERDUE: u8 = 4;
+/// Reply: they have not left yet, and will.
+pub(super) const PENDING: u8 = 5;
+/// Reply: they will not, because this node has given up on bytes that it needs first.
+pub(super) const GONE: u8 = 6;
+/// To those who were told `GONE`: data has come after all, so ask again.
+pub(super) const AGAIN: u8 = 7;
+
+/// The frame goes on another rail than the schedule's.
+pub(super) const MOVED: u8 = 0x80;
+/// The frame answers a request.
+pub(crate) const RESENT: u8 = 0x40;
+/// The bits of a tag that hold the schedule's rail.
+pub(super) const HOME_RAIL: u8 = 0x07;
+
+/// A wait grows to at most this many timeouts.
+pub(super) const MOST_BACKOFF: u64 = 4;
+
+pub(super) fn control(host: &Host, peer: NodeId, command: u8, range: Range<u64>) -> Descriptor {
+    Descriptor {
+        peer,
+        command,
+        tag: host.links_down().0,
+        offset: range.start,
+        length: range.end - range.start,
+    }
+}
+
+/// Recovery's settings, which all nodes work out alike.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Recovery {
+    /// How long a receiver waits for progress.
+    pub timeout: Cycle,
+    /// With no sign of a fault, it asks for nothing before this cycle.
+    pub trust_until: Cycle,
+    pub max_retries: u32,
+    pub max_data: u64,
+}
+
+impl Recovery {
+    pub fn new(scenario: &Scenario, machine: &Machine, schedule: Option<&Schedule>) -> Self {
+        let (config, costs) = (&machine.config, Costs::new(&machine.config));
+        let (frame, hop) = costs.loaded_frame();
+        // A round trip behind full buffers, while a node may be answering all the others.
+        let queued = 8.0
+            + f64::from(config.switch.buffer + config.adapter_buffer)
+                / f64::from(config.max_beats());
+        let timeout = (2.0 * hop + queued.min(64.0) * frame) as Cycle
+            + config.nodes as Cycle * config.action_time;
+        let expected = |schedule: &Schedule| {
+            costs.cycles(schedule, config.bytes.div_ceil(schedule.blocks().count().into()))
+        };
+        Self {
+            timeout: scenario.faults.timeout.map_or(timeout, |time| machine.cycles(time)),
+            trust_until: if scenario.faults.timeout.is_some() {
+                0
+            } else {
+                (3.0 * schedule.map_or(0.0, expected)) as Cycle + timeout
+            },
+            max_retries: scenario.faults.max_retries.unwrap_or(24 * scenario.rails) as u32,
+            max_data: costs.max_data,
+        }
+    }
+
+    /// Busy cycles without a new byte anywhere, after which no retry can be left.
+    pub fn patience(&self, machine: &Machine) -> Cycle {
+        let (frame, hop) = Costs::new(&machine.config).loaded_frame();
+        let frames =
+            machine.config.bytes.div_ceil(self.max_data) as f64 * machine.config.nodes as f64;
+        let retries = self
+            .timeout
+            .max(hop as Cycle)
+            .saturating_mul(3 * MOST_BACKOFF * u64::from(self.max_retries.max(24)));
+        retries.saturating_add((frames * frame) as Cycle)
+    }
+}

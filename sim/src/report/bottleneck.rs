@@ -1,0 +1,110 @@
+//! Names what limited a run, from its critical path.
+
+use super::{Causes, ControllerUse, Hop, SwitchPort};
+use crate::scenario::Machine;
+use railcast_hw::Cycle;
+use serde::Serialize;
+
+/// What limited a run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Bottleneck {
+    /// The links' rate.
+    Wire,
+    /// The memory's bandwidth.
+    Memory,
+    /// The CPU's time per action.
+    Cpu,
+    /// Collisions or credits at a crossbar.
+    Switch,
+    /// Fixed delays, or the waits of recovery.
+    Latency,
+}
+
+impl std::fmt::Display for Bottleneck {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.pad(&format!("{self:?}").to_lowercase())
+    }
+}
+
+/// A stall is what is left over when a slow resource overlaps the wire. A faster wire would only
+/// lengthen it, so it outweighs the wire once it is a third as long.
+const STALL_WEIGHT: Cycle = 3;
+
+pub(super) fn name(
+    machine: &Machine,
+    path: &[Hop],
+    uses: &[ControllerUse],
+    switch_ports: &[SwitchPort],
+) -> (Bottleneck, String) {
+    let causes = Causes::of(path);
+    let total: Cycle = causes.named().iter().map(|cause| cause.1).sum();
+    let others = [
+        (causes.latency + causes.recovery, Bottleneck::Latency),
+        (causes.memory, Bottleneck::Memory),
+        (causes.cpu, Bottleneck::Cpu),
+        (causes.switch, Bottleneck::Switch),
+    ];
+    let (cycles, bottleneck) =
+        match others.into_iter().max_by_key(|other| other.0).unwrap_or(others[0]) {
+            (cycles, Bottleneck::Latency) if cycles <= causes.wire => {
+                (causes.wire, Bottleneck::Wire)
+            }
+            (cycles, _) if STALL_WEIGHT * cycles <= causes.wire => (causes.wire, Bottleneck::Wire),
+            largest => largest,
+        };
+    let busiest = |share: fn(&ControllerUse) -> f64| {
+        let most =
+            uses.iter().max_by(|a, b| share(a).total_cmp(&share(b))).expect("a cluster has nodes");
+        format!("{}'s is {:.0}% used", most.node, 100.0 * share(most))
+    };
+    let contested = switch_ports
+        .iter()
+        .filter(|port| port.counters.arbitration_losses > 0)
+        .max_by_key(|port| port.counters.wait_cycles);
+    let (what, remedy) = match bottleneck {
+        Bottleneck::Wire if 4 * causes.wire > 5 * machine.wire_bound() => (
+            "bytes at the line rate".to_owned(),
+            "raise link.rate, or use an algorithm that keeps more ports busy",
+        ),
+        Bottleneck::Wire => ("bytes at the line rate".to_owned(), "raise link.rate or rails"),
+        Bottleneck::Memory => {
+            let remedy = if machine.config.io_rate > 0 {
+                "raise memory.bandwidth or lower io.load"
+            } else {
+                "raise memory.bandwidth"
+            };
+            (format!("waiting for memory ({})", busiest(|usage| usage.memory_use)), remedy)
+        }
+        Bottleneck::Cpu => (
+            format!("waiting for a CPU ({})", busiest(|usage| usage.cpu_use)),
+            "lower cpu.action_time or blocks",
+        ),
+        Bottleneck::Switch => match contested {
+            Some(port) => (
+                format!(
+                    "waiting at a crossbar (transfers collide, most at {}.{})",
+                    port.node, port.rail
+                ),
+                "use a schedule without collisions, or try switch.queues=voq",
+            ),
+            None => (
+                "waiting at a crossbar for credits or a matching".to_owned(),
+                "raise switch.buffer and adapter.buffer, or lower switch.slot",
+            ),
+        },
+        Bottleneck::Latency if causes.recovery > causes.latency => {
+            ("waiting for recovery or a late node".to_owned(), "lower faults.timeout")
+        }
+        Bottleneck::Latency => {
+            ("fixed delays".to_owned(), "lower memory.latency, switch.latency or link.latency")
+        }
+    };
+    (
+        bottleneck,
+        format!(
+            "{:.0}% of the critical path is {what}; {remedy}",
+            100.0 * cycles as f64 / total.max(1) as f64
+        ),
+    )
+}

@@ -1,0 +1,179 @@
+//! What was lost in a run that failed, and who waits for what.
+
+use crate::Simulation;
+use crate::kernel::{Cluster, Station};
+use railcast_hw::node::Activity;
+use railcast_hw::node::cpu::CpuState;
+use railcast_hw::{NodeId, Rail};
+use rayon::prelude::*;
+use serde::Serialize;
+use std::collections::BTreeMap;
+
+/// Why the clock stopped.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Ending {
+    /// A frame has brought every byte to every node.
+    Done,
+    /// No module has work.
+    Quiet,
+    /// The watchdog's patience ran out.
+    NoProgress,
+    Interrupted,
+    Violation(String),
+}
+
+/// The bytes of one node's buffer that differ from the message.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Missing {
+    /// The node.
+    pub node: NodeId,
+    /// Each range's first byte, and the byte after its last.
+    pub ranges: Vec<(u64, u64)>,
+}
+
+pub(super) fn missing(cluster: &Cluster, message: &[u8], in_parallel: bool) -> Vec<Missing> {
+    let memories: Vec<_> =
+        cluster.stations.iter().map(|station| station.node.memory().contents()).collect();
+    let of_node = |(node, memory): (usize, &[u8])| {
+        (memory != message)
+            .then(|| Missing { node: NodeId(node as u16), ranges: differences(memory, message) })
+    };
+    if in_parallel {
+        memories.into_par_iter().enumerate().filter_map(of_node).collect()
+    } else {
+        memories.into_iter().enumerate().filter_map(of_node).collect()
+    }
+}
+
+fn differences(memory: &[u8], message: &[u8]) -> Vec<(u64, u64)> {
+    let next = |from: usize, equal: bool| {
+        let mut pairs = memory[from..].iter().zip(&message[from..]);
+        pairs.position(|(ours, theirs)| (ours == theirs) == equal).map(|offset| from + offset)
+    };
+    let (mut ranges, mut end) = (Vec::new(), 0);
+    while let Some(start) = next(end, false) {
+        end = next(start, true).unwrap_or(memory.len());
+        ranges.push((start as u64, end as u64));
+    }
+    ranges
+}
+
+pub(super) fn error(
+    simulation: &Simulation,
+    cluster: &Cluster,
+    ending: Ending,
+    missing: &[Missing],
+) -> Option<String> {
+    let (machine, faults, now) = (simulation.machine(), &simulation.scenario().faults, cluster.now);
+    let fault = (0..)
+        .map(NodeId)
+        .zip(&cluster.stations)
+        .find_map(|(node, station)| Some((node, station.node.cpu().fault()?)));
+    let last =
+        cluster.stations.iter().map(|station| station.journal.progress_at).max().unwrap_or(0);
+    let cause = match (ending, fault) {
+        (Ending::Violation(message), _) => return Some(message),
+        (_, Some((node, fault))) => return Some(format!("the firmware of {node} {fault}")),
+        (Ending::Done, _) if missing.is_empty() => return None,
+        (Ending::Done, _) => "firmware sent bytes that it did not hold".to_owned(),
+        (Ending::Interrupted, _) => format!("interrupted in cycle {now}"),
+        (Ending::NoProgress, _) => {
+            format!("stuck: modules are busy, but no node has got a new byte since cycle {last}")
+        }
+        (Ending::Quiet, _) => {
+            let deaths: Vec<_> = faults
+                .fail
+                .iter()
+                .filter(|at| machine.cycles(at.what) < now)
+                .map(|at| format!("{} died at {}", at.place, at.what))
+                .collect();
+            let reason = match simulation.plan() {
+                None => "no firmware has more to send",
+                Some(_) if faults.retry => "the retries are used up",
+                Some(_) => "faults.retry is off",
+            };
+            format!(
+                "stuck since cycle {last}: {}{reason}",
+                deaths.iter().take(4).map(|death| format!("{death}, and ")).collect::<String>()
+            )
+        }
+    };
+    let bytes: u64 =
+        missing.iter().flat_map(|missing| &missing.ranges).map(|(start, end)| end - start).sum();
+    let who = match missing {
+        [only] => format!("{} lacks", only.node),
+        _ => format!("{} nodes lack", missing.len()),
+    };
+    Some(format!("{cause}; {who} {bytes} bytes"))
+}
+
+/// One line for each module that waits.
+pub(super) fn waiting(
+    simulation: &Simulation,
+    cluster: &Cluster,
+    missing: &[Missing],
+) -> Vec<String> {
+    let (machine, now) = (simulation.machine(), cluster.now);
+    let mut awaited = BTreeMap::new();
+    if let Some(plan) = simulation.plan() {
+        let blocks = plan.schedule.blocks();
+        for transfer in
+            plan.schedule.transfers().iter().filter(|transfer| !blocks.is_empty(transfer.block))
+        {
+            for node in transfer.receivers(machine.config.nodes) {
+                let Ok(index) = missing.binary_search_by_key(&node, |missing| missing.node) else {
+                    continue;
+                };
+                let (block, ranges) = (blocks.range(transfer.block), &missing[index].ranges);
+                if ranges
+                    .get(ranges.partition_point(|range| range.1 <= block.start))
+                    .is_some_and(|range| range.0 < block.end)
+                {
+                    awaited.entry(node).or_insert_with(|| {
+                        format!("block {} from {}.{}", transfer.block, transfer.src, transfer.rail)
+                    });
+                }
+            }
+        }
+    }
+
+    let mut lines = Vec::new();
+    for &Missing { node, .. } in missing {
+        let Station { node: hardware, journal, .. } = &cluster.stations[node.index()];
+        let dead = Rail::first(machine.config.rails)
+            .filter(|&rail| machine.link_dies_at(node, rail) < now);
+        let dead: String = dead.map(|rail| format!("; {node}.{rail} is dead")).collect();
+        lines.push(match hardware.cpu().state() {
+            CpuState::Halted if machine.life(node).end < now => {
+                format!("{node}.cpu is dead since cycle {}", machine.life(node).end)
+            }
+            CpuState::Halted => format!("{node}.cpu has halted"),
+            CpuState::Reset => {
+                format!("{node}.cpu waits for its start in cycle {}", machine.life(node).start)
+            }
+            _ => format!(
+                "{node}.cpu waits for {} since cycle {}{dead}",
+                awaited.get(&node).map_or("data", String::as_str),
+                journal.progress_at
+            ),
+        });
+    }
+    for (node, station) in (0..).map(NodeId).zip(&cluster.stations) {
+        for (rail, log) in (0..).map(Rail).zip(&station.journal.ports) {
+            let (module, what) = match log.activity {
+                Activity::Credits => ("net_interface", "credits"),
+                Activity::Memory => ("tx_control", "memory"),
+                Activity::Idle | Activity::Sending => continue,
+            };
+            lines
+                .push(format!("{node}.{rail} {module} waits for {what} since cycle {}", log.since));
+        }
+    }
+    for (rail, fabric) in (0..).map(Rail).zip(&cluster.fabrics) {
+        let blocked = fabric.crossbar.waiting().filter(|&(.., since)| since < now);
+        lines.extend(blocked.map(|(input, output, since)| {
+            format!("switch.{rail} input {input} waits for output {output} since cycle {since}")
+        }));
+    }
+    lines
+}

@@ -1,0 +1,197 @@
+//! What a run came to, and why it took that long.
+
+mod bottleneck;
+mod counters;
+mod critical_path;
+mod failure;
+mod text;
+
+pub use bottleneck::Bottleneck;
+pub use counters::{ControllerUse, Drops, PortTime, QueueMarks, SwitchPort};
+pub use critical_path::{Causes, Hop};
+pub(crate) use failure::Ending;
+pub use failure::Missing;
+
+use crate::firmware::RESENT;
+use crate::kernel::Cluster;
+use crate::{Scenario, Simulation};
+use railcast_hw::frame::KEEP;
+use railcast_hw::{Cycle, NodeId};
+use serde::Serialize;
+
+/// The results of a run. As JSON it is what `run --json` prints; as text, what `run` does.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Report {
+    /// What was asked for: an algorithm, `auto`, `schedule` or `firmware`.
+    pub algorithm: String,
+    /// What ran. It differs only for `auto`.
+    pub chosen: String,
+    /// Nodes in the cluster.
+    pub nodes: usize,
+    /// Rails in the cluster.
+    pub rails: usize,
+    /// The node that had the message.
+    pub root: NodeId,
+    /// The message's size.
+    pub bytes: u64,
+    /// Blocks as run.
+    pub blocks: u32,
+    /// Interleaved copies as run.
+    pub copies: u64,
+    /// From cycle 0 to the last byte in the last node's memory. None if the run failed.
+    pub cycles: Option<Cycle>,
+    /// The same in nanoseconds.
+    pub time_ns: Option<f64>,
+    /// The link time of the fewest frames that carry the message, divided by the rails.
+    pub wire_bound_cycles: Cycle,
+    /// Frames sent by all adapters.
+    pub frames: u64,
+    /// Frames dropped for their CRC.
+    pub crc_errors: u64,
+    /// Data frames sent again.
+    pub resent_frames: u64,
+    /// Requests and replies of recovery.
+    pub control_frames: u64,
+    /// Every byte of every node's buffer equals the message, and no monitor objected.
+    pub verified: bool,
+    /// Why the run failed.
+    pub error: Option<String>,
+    /// The bytes that each node lacks.
+    pub missing: Vec<Missing>,
+    /// What limited the run. None if it failed.
+    pub bottleneck: Option<Bottleneck>,
+    /// A sentence on that, with the setting that would move it.
+    pub bottleneck_reason: Option<String>,
+    /// By node, when it had the whole message.
+    pub node_done_cycles: Vec<Option<Cycle>>,
+    /// The cycles that were clocked, also in a run that failed. The counters below cover them.
+    pub simulated_cycles: Cycle,
+    /// Dropped frames by cause.
+    pub drops: Drops,
+    /// In a run that failed, who waits for what and since when.
+    pub waiting: Vec<String>,
+    /// The chain of transfers that ended last, from the root on.
+    pub critical_path: Vec<Hop>,
+    /// Every transmit port's cycles.
+    pub ports: Vec<PortTime>,
+    /// Every crossbar port's counters.
+    pub switch_ports: Vec<SwitchPort>,
+    /// Every system controller's and CPU's use.
+    pub system_controllers: Vec<ControllerUse>,
+    /// Every queue's high-water mark.
+    pub queues: Vec<QueueMarks>,
+    /// The keys. `run` takes this report's JSON in place of a scenario file.
+    pub scenario: Scenario,
+    /// railcast's version.
+    pub version: &'static str,
+}
+
+impl Report {
+    pub(crate) fn new(
+        simulation: &Simulation,
+        cluster: &Cluster,
+        ending: Ending,
+        in_parallel: bool,
+    ) -> Self {
+        let (scenario, machine, plan) =
+            (simulation.scenario(), simulation.machine(), simulation.plan());
+        let missing = failure::missing(cluster, simulation.message(), in_parallel);
+        let waiting = if ending == Ending::Done {
+            Vec::new()
+        } else {
+            failure::waiting(simulation, cluster, &missing)
+        };
+        let error = failure::error(simulation, cluster, ending, &missing);
+        let cycles = error.is_none().then_some(cluster.now);
+        let system_controllers = counters::controllers(cluster, &machine.config);
+        let critical_path = if error.is_none() {
+            critical_path::trace(simulation, cluster, &system_controllers)
+        } else {
+            Vec::new()
+        };
+        let (switch_ports, drops) = (counters::switch_ports(cluster), counters::drops(cluster));
+        let verdict = cycles
+            .map(|_| bottleneck::name(machine, &critical_path, &system_controllers, &switch_ports));
+        let chosen = plan.map_or("firmware", |plan| plan.chosen).to_owned();
+        let logs = cluster.stations.iter().flat_map(|station| &station.journal.ports);
+        let sent = || {
+            logs.clone()
+                .flat_map(|log| &log.departures)
+                .filter(|frame| frame.cycle + 1 < cluster.now)
+        };
+        let is_unfinished = |node: usize| {
+            missing.binary_search_by_key(&node, |missing| missing.node.index()).is_ok()
+        };
+        Self {
+            algorithm: if plan.is_some_and(|plan| plan.is_algorithm()) {
+                scenario.algorithm.clone()
+            } else {
+                chosen.clone()
+            },
+            chosen,
+            nodes: machine.config.nodes,
+            rails: machine.config.rails,
+            root: machine.root,
+            bytes: machine.config.bytes,
+            blocks: plan.map_or(1, |plan| plan.schedule.blocks().count()),
+            copies: plan.map_or(1, |plan| plan.copies),
+            cycles,
+            time_ns: cycles.map(|cycles| machine.nanoseconds(cycles)),
+            wire_bound_cycles: machine.wire_bound(),
+            frames: sent().count() as u64,
+            crc_errors: drops.bad_crc,
+            resent_frames: sent()
+                .filter(|frame| plan.is_some() && frame.command <= KEEP && frame.tag & RESENT != 0)
+                .count() as u64,
+            control_frames: sent().filter(|frame| frame.command > KEEP).count() as u64,
+            verified: error.is_none(),
+            error,
+            bottleneck: verdict.as_ref().map(|verdict| verdict.0),
+            bottleneck_reason: verdict.map(|verdict| verdict.1),
+            node_done_cycles: cluster
+                .stations
+                .iter()
+                .enumerate()
+                .map(|(node, station)| station.journal.done_at().filter(|_| !is_unfinished(node)))
+                .collect(),
+            missing,
+            simulated_cycles: cluster.now,
+            drops,
+            waiting,
+            critical_path,
+            ports: counters::ports(cluster),
+            switch_ports,
+            system_controllers,
+            queues: counters::queues(cluster, &machine.config),
+            scenario: scenario.clone(),
+            version: env!("CARGO_PKG_VERSION"),
+        }
+    }
+
+    /// Without the lists that grow with the cluster.
+    pub(crate) fn without_counters(self) -> Self {
+        Self {
+            ports: Vec::new(),
+            switch_ports: Vec::new(),
+            system_controllers: Vec::new(),
+            queues: Vec::new(),
+            ..self
+        }
+    }
+
+    /// The run's cycles over the wire bound.
+    pub fn over_bound(&self) -> Option<f64> {
+        self.cycles.map(|cycles| cycles as f64 / self.wire_bound_cycles as f64)
+    }
+}
+
+/// A time in the unit that reads best.
+pub fn show_time(nanoseconds: f64) -> String {
+    match nanoseconds {
+        ..1e3 => format!("{nanoseconds:.1} ns"),
+        ..1e6 => format!("{:.3} us", nanoseconds / 1e3),
+        ..1e9 => format!("{:.3} ms", nanoseconds / 1e6),
+        _ => format!("{:.3} s", nanoseconds / 1e9),
+    }
+}

@@ -1,0 +1,172 @@
+//! Scenarios in files: TOML, and the JSON of a result.
+
+use super::{Key, Scenario, Size, text_of};
+use crate::error::{ensure, read_text};
+use crate::{Error, Result};
+use serde::Deserialize;
+use serde_json::Value;
+use std::fmt::Write;
+use std::path::Path;
+use toml::de::{DeTable, DeValue};
+
+/// The largest file. A result for 16,384 nodes on 8 rails stays well below it.
+const MOST_BYTES: u64 = 1 << 29;
+
+#[derive(Deserialize)]
+struct SavedResult {
+    scenario: Value,
+}
+
+impl Scenario {
+    /// Reads a TOML scenario, or the scenario in the JSON of a result. A path in the file is
+    /// relative to the file.
+    pub fn load(path: &Path) -> Result<Self> {
+        let mut scenario =
+            Self::parse(&read_text(path, MOST_BYTES)?).map_err(|error| error.at(path.display()))?;
+        for named in [&mut scenario.payload.path, &mut scenario.schedule.path].into_iter().flatten()
+        {
+            *named = path.with_file_name("").join(&named);
+        }
+        Ok(scenario)
+    }
+
+    /// Reads the text of such a file.
+    pub fn parse(text: &str) -> Result<Self> {
+        let mut scenario = Self::default();
+        let start: String = text.chars().filter(|c| !c.is_whitespace()).take(2).collect();
+        ensure!(
+            start != "[{",
+            "it holds several results; save the one to run in a file of its own"
+        );
+        if start.starts_with('{') {
+            let saved = serde_json::from_str::<SavedResult>(text);
+            scenario.read_json(
+                "",
+                &saved
+                    .map_err(|error| {
+                        Error::Input(format!("not a result of `run --json`: {error}"))
+                    })?
+                    .scenario,
+            )?;
+        } else {
+            let table = DeTable::parse(text).map_err(|error| {
+                let start = error.span().map_or(0, |span| span.start);
+                let line = line_of(text, start);
+                let quoted: String = text.lines().nth(line - 1).unwrap_or_default().trim().chars().take(60).collect();
+                Error::Input(format!(
+                    "line {line}: {} in `{}`; TOML wants `key = \"value\"`, and `#` before a comment",
+                    error.message(),
+                    quoted.escape_debug()
+                ))
+            })?;
+            scenario.read_toml("", table.get_ref(), text, &mut Vec::new())?;
+        }
+        Ok(scenario)
+    }
+
+    fn read_toml(
+        &mut self,
+        prefix: &str,
+        table: &DeTable,
+        text: &str,
+        seen: &mut Vec<String>,
+    ) -> Result<()> {
+        let mut entries: Vec<_> = table.iter().collect();
+        entries.sort_by_key(|(key, _)| key.span().start);
+        for (key, value) in entries {
+            let name = format!("{prefix}{}", key.get_ref());
+            if let DeValue::Table(inner) = value.get_ref() {
+                self.read_toml(&format!("{name}."), inner, text, seen)?;
+                continue;
+            }
+            let mut set = || {
+                let name = self.key(&name)?.name;
+                ensure!(!seen.contains(&name), "`{name}` is set twice");
+                self.set(&name, &toml_text(value.get_ref()))?;
+                seen.push(name);
+                Ok(())
+            };
+            set().map_err(|error: Error| {
+                error.at(format!("line {}", line_of(text, key.span().start)))
+            })?;
+        }
+        Ok(())
+    }
+
+    fn read_json(&mut self, name: &str, value: &Value) -> Result<()> {
+        match value {
+            Value::Null => {}
+            Value::Object(_) if name == "payload" || name == "schedule" => {
+                let file = if name == "payload" { &mut self.payload } else { &mut self.schedule };
+                file.path = value["path"].as_str().map(Into::into);
+                file.checksum = value["checksum"].as_str().map(Into::into);
+            }
+            Value::Object(table) => {
+                for (key, value) in table {
+                    self.read_json(format!("{name}.{key}").trim_start_matches('.'), value)?;
+                }
+            }
+            _ => self.set(name, &text_of(value))?,
+        }
+        Ok(())
+    }
+
+    /// Every key with its meaning, as TOML that [`load`](Self::load) reads back.
+    pub fn to_toml(&self) -> Result<String> {
+        let machine = self.machine()?;
+        let mut resolved = self.clone();
+        if self.payload.path.is_none() {
+            resolved.bytes = Some(Size(machine.config.bytes));
+        }
+        let (mut text, mut table) = (String::new(), String::new());
+        for Key { name, meaning, value } in resolved.keys() {
+            let (own_table, key) = name.split_once('.').unwrap_or(("", &name));
+            if own_table != table {
+                table = own_table.to_owned();
+                let _ = writeln!(text, "[{table}]");
+            }
+            text.extend(meaning.lines().map(|line| format!("#{line}\n")));
+            let now = |beats: u32| format!("  # here {}", Size(8 * u64::from(beats)));
+            let remark = match name.as_str() {
+                _ if value != "auto" => String::new(),
+                "adapter.buffer" => now(machine.config.adapter_buffer),
+                "switch.buffer" => now(machine.config.switch.buffer),
+                _ => String::new(),
+            };
+            // JSON's strings, numbers and arrays are TOML's too.
+            let _ = match &value {
+                Value::Null => writeln!(text, "# {key} = \"FILE\"\n"),
+                Value::Object(file) => {
+                    let path =
+                        std::path::absolute(text_of(&file["path"])).map_err(Error::io(&name))?;
+                    writeln!(text, "{key} = {}\n", Value::from(path.to_string_lossy()))
+                }
+                Value::Number(number) if number.is_u64() && !number.is_i64() => {
+                    writeln!(text, "{key} = \"{number}\"\n")
+                }
+                _ => writeln!(text, "{key} = {value}{remark}\n"),
+            };
+        }
+        text.pop();
+        Ok(text)
+    }
+}
+
+fn line_of(text: &str, offset: usize) -> usize {
+    1 + text.bytes().take(offset).filter(|&byte| byte == b'\n').count()
+}
+
+fn toml_text(value: &DeValue) -> String {
+    match value {
+        DeValue::String(text) => text.to_string(),
+        DeValue::Integer(number) => i128::from_str_radix(number.as_str(), number.radix())
+            .map_or(number.to_string(), |number| number.to_string()),
+        DeValue::Float(number) => number.to_string(),
+        DeValue::Boolean(flag) => flag.to_string(),
+        DeValue::Array(items) => format!(
+            "[{}]",
+            items.iter().map(|item| toml_text(item.get_ref())).collect::<Vec<_>>().join(",")
+        ),
+        other => format!("a {}", other.type_str()),
+    }
+}

@@ -1,0 +1,307 @@
+//! Checks a scenario's keys against their limits and each other, and turns them into cycles.
+
+use super::{Moment, Place, Scenario, Size, Time};
+use crate::error::ensure;
+use crate::{Error, Result};
+use railcast_hw::node::memory::WORD_BYTES;
+use railcast_hw::{
+    Config, Cycle, MAX_NODES, MAX_RAILS, NEVER, NodeId, ONE_WORD_PER_CYCLE, Policy, Queues, Rail,
+    SwitchConfig,
+};
+use railcast_waves::Clock;
+use std::fmt::Display;
+use std::ops::{Range, RangeInclusive};
+
+/// The most blocks in a message.
+pub const MAX_BLOCKS: u64 = 1 << 24;
+
+const DEFAULT_BYTES: u64 = 64 << 10;
+/// The header's offset field has 48 bits.
+const MAX_BYTES: Size = Size(1 << 47);
+const MAX_LATENCY: Cycle = 1 << 24;
+const MAX_TIME: Time = Time(1_000_000_000_000_000);
+const MAX_BUFFER: Size = Size(1 << 30);
+/// The least that the adapters may be left with: a word in this many cycles.
+const SLOWEST_WORD: u64 = 1 << 14;
+/// Cycles that the modules' own registers add to a credit's round trip, at most.
+const PIPELINE: Cycle = 16;
+
+/// A checked scenario, in the hardware's own units.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Machine {
+    /// The circuits' constants.
+    pub config: Config,
+    /// The clock.
+    pub clock: Clock,
+    /// The node that has the message.
+    pub root: NodeId,
+    failures: Vec<(Place, Cycle)>,
+    late: Vec<(Place, Cycle)>,
+}
+
+fn within<T: PartialOrd + Display>(key: &str, value: T, limits: RangeInclusive<T>) -> Result<T> {
+    ensure!(
+        limits.contains(&value),
+        "{key} is {value}, but the limit is {} to {}",
+        limits.start(),
+        limits.end()
+    );
+    Ok(value)
+}
+
+impl Machine {
+    /// The cycles that `time` takes, rounded up.
+    pub fn cycles(&self, time: Time) -> Cycle {
+        cycles(self.clock, time)
+    }
+
+    /// The time that `cycles` take.
+    pub fn nanoseconds(&self, cycles: Cycle) -> f64 {
+        self.clock.picoseconds(cycles) as f64 / 1000.0
+    }
+
+    /// The link time of the fewest frames that carry the message, divided by the rails.
+    pub fn wire_bound(&self) -> Cycle {
+        self.config.line_bytes(self.config.bytes).div_ceil(8 * self.config.rails as u64)
+    }
+
+    /// The cycle in which the link of `node` on `rail` dies, or [`NEVER`].
+    pub fn link_dies_at(&self, node: NodeId, rail: Rail) -> Cycle {
+        self.failures
+            .iter()
+            .filter(|(place, _)| place.covers(node, rail))
+            .map(|&(_, at)| at)
+            .min()
+            .unwrap_or(NEVER)
+    }
+
+    /// The cycles in which the firmware of `node` runs.
+    pub fn life(&self, node: NodeId) -> Range<Cycle> {
+        let times = |list: &[(Place, Cycle)]| {
+            list.iter()
+                .filter(|entry| entry.0 == Place::Node(node))
+                .map(|entry| entry.1)
+                .collect::<Vec<_>>()
+        };
+        times(&self.late).into_iter().max().unwrap_or(0)
+            ..times(&self.failures).into_iter().min().unwrap_or(NEVER)
+    }
+
+    /// Whether any link ever dies.
+    pub(crate) fn is_mortal(&self) -> bool {
+        !self.failures.is_empty()
+    }
+}
+
+fn cycles(clock: Clock, time: Time) -> Cycle {
+    (u128::from(time.0) * u128::from(clock.bits_per_second)).div_ceil(64_000_000_000_000) as Cycle
+}
+
+impl Scenario {
+    /// Checks every key. It reads no file, but looks up the payload's size.
+    pub fn machine(&self) -> Result<Machine> {
+        let nodes = within("nodes", self.nodes, 2..=MAX_NODES as u64)? as usize;
+        let rails = within("rails", self.rails, 1..=MAX_RAILS as u64)? as usize;
+        ensure!(
+            self.root < self.nodes,
+            "root is node{}, but the nodes are node0 to node{}",
+            self.root,
+            nodes - 1
+        );
+        within("blocks", self.blocks.unwrap_or(1), 1..=MAX_BLOCKS)?;
+        within("copies", self.copies.unwrap_or(1), 1..=1024)?;
+        if self.algorithm != "auto" {
+            crate::algorithms::find(&self.algorithm)?;
+            ensure!(
+                self.schedule.path.is_none(),
+                "a schedule runs in place of an algorithm; drop `{}` or the schedule",
+                self.algorithm
+            );
+        }
+
+        let rate = within(
+            "link.rate",
+            self.link.rate,
+            super::Rate(1_000_000)..=super::Rate(10_000_000_000_000),
+        )?;
+        let clock = Clock { bits_per_second: rate.0 };
+        let latency = |key: &str, time: Time| {
+            let cycles = cycles(clock, time).max(1);
+            ensure!(
+                cycles <= MAX_LATENCY,
+                "{key} is {time}, or {cycles} cycles, but the limit is {MAX_LATENCY} cycles"
+            );
+            Ok(cycles)
+        };
+        let link_latency = latency("link.latency", self.link.latency)?;
+        let switch_latency = latency("switch.latency", self.switch.latency)?;
+        let max_frame = within("link.max_frame", self.link.max_frame.0, 64..=9018)? as u32;
+        let buffer = |key: &str, size: Option<Size>, round_trip: Cycle| {
+            let frame = u64::from(max_frame.div_ceil(8));
+            let Some(size) = size else {
+                return Ok((2 * frame + round_trip + PIPELINE).max(1024) as u32);
+            };
+            ensure!(
+                size.0 >= max_frame.into(),
+                "{key} is {size}, but a buffer must hold a largest frame of {max_frame} bytes (link.max_frame)"
+            );
+            Ok(within(key, size, Size(0)..=MAX_BUFFER)?.0.div_ceil(8) as u32)
+        };
+        let (memory_rate, io_rate) = self.memory_rates()?;
+        let mut machine = Machine {
+            config: Config {
+                nodes,
+                rails,
+                bytes: self.message_bytes()?,
+                max_frame,
+                link_latency,
+                stretch: [0; MAX_RAILS],
+                adapter_buffer: buffer("adapter.buffer", self.adapter.buffer, 2 * link_latency)?,
+                switch: self.switch_config(
+                    switch_latency,
+                    buffer("switch.buffer", self.switch.buffer, 2 * link_latency + switch_latency)?,
+                )?,
+                memory_latency: latency("memory.latency", self.memory.latency)?,
+                memory_rate,
+                io_rate,
+                action_time: latency("cpu.action_time", self.cpu.action_time)?,
+                seed: self.seed,
+            },
+            clock,
+            root: NodeId(self.root as u16),
+            failures: Vec::new(),
+            late: Vec::new(),
+        };
+        self.add_faults(&mut machine)?;
+        Ok(machine)
+    }
+
+    fn message_bytes(&self) -> Result<u64> {
+        let Some(path) = &self.payload.path else {
+            return Ok(within(
+                "bytes",
+                self.bytes.unwrap_or(Size(DEFAULT_BYTES)),
+                Size(1)..=MAX_BYTES,
+            )?
+            .0);
+        };
+        let file = path.metadata().map_err(Error::io(format!("payload {}", path.display())))?;
+        ensure!(file.is_file(), "payload {} is not a regular file", path.display());
+        ensure!(
+            file.len() > 0,
+            "payload {} is empty, but a message has 1 byte or more",
+            path.display()
+        );
+        let asked = self.bytes.unwrap_or(Size(file.len()));
+        ensure!(
+            asked.0 == file.len(),
+            "bytes is {}, but payload {} has {}; set bytes to auto",
+            asked.0,
+            path.display(),
+            file.len()
+        );
+        Ok(file.len())
+    }
+
+    fn memory_rates(&self) -> Result<(u64, u64)> {
+        let load = self.io.load;
+        ensure!(
+            (0.0..1.0).contains(&load),
+            "io.load is {load}, but it must be at least 0 and below 1"
+        );
+        let words = u128::from(self.memory.bandwidth.0) * u128::from(ONE_WORD_PER_CYCLE) * 8
+            / u128::from(WORD_BYTES)
+            / u128::from(self.link.rate.0);
+        let rate = words.min(u128::from(ONE_WORD_PER_CYCLE) << 20) as u64;
+        let io_rate = (rate as f64 * load) as u64;
+        ensure!(
+            rate - io_rate >= ONE_WORD_PER_CYCLE / SLOWEST_WORD,
+            "memory.bandwidth of {} with io.load of {load} leaves less than the limit of a word in {SLOWEST_WORD} cycles",
+            self.memory.bandwidth
+        );
+        Ok((rate, io_rate))
+    }
+
+    fn switch_config(&self, latency: Cycle, buffer: u32) -> Result<SwitchConfig> {
+        let keys = &self.switch;
+        if keys.queues == Queues::Fifo {
+            let reason = "needs switch.queues=voq: a fifo input asks for one output, so every grant is accepted";
+            ensure!(
+                keys.arbiter != Policy::Islip,
+                "switch.arbiter=islip {reason}, and it would be round-robin"
+            );
+            ensure!(
+                keys.iterations <= 1,
+                "switch.iterations={} {reason}, and a second round has nothing to match",
+                keys.iterations
+            );
+        }
+        let iterations = within("switch.iterations", keys.iterations, 1..=64)? as u32;
+        let slot = within("switch.slot", keys.slot, 1..=1 << 16)?;
+        Ok(SwitchConfig {
+            latency,
+            buffer,
+            queues: keys.queues,
+            arbiter: keys.arbiter,
+            iterations,
+            slot,
+        })
+    }
+
+    fn add_faults(&self, machine: &mut Machine) -> Result<()> {
+        let faults = &self.faults;
+        within("faults.bit_error_rate", faults.bit_error_rate, 0.0..=1.0)?;
+        within("faults.timeout", faults.timeout.unwrap_or(MAX_TIME), Time(1)..=MAX_TIME)?;
+        within("faults.max_retries", faults.max_retries.unwrap_or(0), 0..=1_000_000)?;
+        let exists = |key: &str, place: Place| {
+            ensure!(
+                place.node().is_none_or(|node| u64::from(node.0) < self.nodes)
+                    && place.rail().is_none_or(|rail| u64::from(rail.0) < self.rails),
+                "{key} names {place}, but the cluster has node0 to node{} on rails A to {}",
+                self.nodes - 1,
+                Rail(self.rails as u8 - 1)
+            );
+            Ok(())
+        };
+        let moment = |key: &str, at: &Moment| {
+            exists(key, at.place)?;
+            Ok((at.place, cycles(machine.clock, within(key, at.what, Time(0)..=MAX_TIME)?)))
+        };
+        machine.failures =
+            faults.fail.iter().map(|at| moment("faults.fail", at)).collect::<Result<_>>()?;
+        machine.late =
+            faults.late.iter().map(|at| moment("faults.late", at)).collect::<Result<_>>()?;
+        for at in &faults.late {
+            ensure!(
+                at.place.rail().is_none(),
+                "faults.late names {}, but only a node can start late, as in node2@50us",
+                at.place
+            );
+        }
+        for at in &faults.flip {
+            exists("faults.flip", at.place)?;
+            ensure!(
+                matches!(at.place, Place::Link(..)),
+                "faults.flip names {}, but it takes a link, as in node1.A@rx:2:200",
+                at.place
+            );
+            within(
+                "the bit in faults.flip",
+                at.what.flip.bit,
+                0..=8 * machine.config.max_frame - 1,
+            )?;
+        }
+        for at in &faults.slow {
+            exists("faults.slow", at.place)?;
+            let Place::Switch(rail) = at.place else {
+                return Err(Error::Input(format!(
+                    "faults.slow names {}, but it takes a rail, as in switch.B@0.5",
+                    at.place
+                )));
+            };
+            let share = within("the share in faults.slow", at.what, 0.01..=1.0)?;
+            machine.config.stretch[rail.index()] = (256.0 / share - 256.0).round() as u32;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,190 @@
+//! How each kind of value is read from text and written back.
+
+use super::{At, Rate, Size, Time};
+use crate::error::suggest;
+use railcast_hw::{Policy, Queues};
+use serde_json::Value;
+use std::fmt::Display;
+use std::path::PathBuf;
+use std::str::FromStr;
+
+/// The value of one key.
+pub(super) trait Setting {
+    fn parse(text: &str) -> Result<Self, String>
+    where
+        Self: Sized;
+
+    fn value(&self) -> Value;
+}
+
+/// A setting whose type is out of sight.
+pub(super) trait Slot {
+    fn set(&mut self, text: &str) -> Result<(), String>;
+    fn get(&self) -> Value;
+}
+
+impl<T: Setting> Slot for T {
+    fn set(&mut self, text: &str) -> Result<(), String> {
+        T::parse(text).map(|value| *self = value)
+    }
+
+    fn get(&self) -> Value {
+        self.value()
+    }
+}
+
+/// Takes each key's name, meaning and value.
+pub(super) type Visitor<'a> = dyn FnMut(String, &'static str, &mut dyn Slot) + 'a;
+
+/// A key, or a table of them.
+pub(super) trait Keys {
+    fn visit(&mut self, name: String, meaning: &'static str, visitor: &mut Visitor);
+}
+
+impl<T: Setting> Keys for T {
+    fn visit(&mut self, name: String, meaning: &'static str, visitor: &mut Visitor) {
+        visitor(name, meaning, self);
+    }
+}
+
+/// Declares tables of keys. A field's doc comment is the meaning that `railcast config` prints.
+macro_rules! tables {
+    ($($(#[$meta:meta])* pub struct $name:ident {
+        $($(#[doc = $doc:literal])* $field:ident: $type:ty = $default:expr,)*
+    })*) => {$(
+        $(#[$meta])*
+        #[derive(Clone, Debug, PartialEq)]
+        #[non_exhaustive]
+        pub struct $name {
+            $($(#[doc = $doc])* pub $field: $type,)*
+        }
+
+        impl Default for $name {
+            fn default() -> Self {
+                Self { $($field: $default,)* }
+            }
+        }
+
+        impl setting::Keys for $name {
+            fn visit(&mut self, name: String, _: &'static str, visitor: &mut setting::Visitor) {
+                let prefix = if name.is_empty() { name } else { name + "." };
+                $(setting::Keys::visit(&mut self.$field, format!("{prefix}{}", stringify!($field)), concat!($($doc, "\n"),*), visitor);)*
+            }
+        }
+    )*};
+}
+pub(super) use tables;
+
+macro_rules! settings {
+    ($($type:ty: |$text:ident| $parse:expr, |$own:ident| $value:expr;)*) => {$(
+        impl Setting for $type {
+            fn parse($text: &str) -> Result<Self, String> {
+                $parse
+            }
+
+            fn value(&self) -> Value {
+                let $own = self;
+                $value.into()
+            }
+        }
+    )*};
+}
+
+/// One of `choices`, by its serialised name.
+fn choice<T: serde::Serialize + Copy>(text: &str, choices: &[T]) -> Result<T, String> {
+    let names: Vec<_> =
+        choices.iter().map(|choice| super::text_of(&serde_json::json!(choice))).collect();
+    let wanted = normal_name(text);
+    let found = names.iter().position(|name| *name == wanted).map(|index| choices[index]);
+    found.ok_or_else(|| {
+        format!("there is no such choice{}", suggest(&wanted, names.iter().map(String::as_str)))
+    })
+}
+
+/// A name in lower case, with hyphens between its words.
+pub(crate) fn normal_name(text: &str) -> String {
+    text.trim().to_lowercase().replace(['_', ' '], "-")
+}
+
+settings! {
+    u64: |text| text.replace('_', "").trim_end_matches(".0").parse().map_err(|_| "it must be a whole number of 0 or more, below 2^64".to_owned()), |count| *count;
+    f64: |text| text.parse().map_err(|_| "it must be a number like 0.5 or 1e-8".to_owned()), |number| *number;
+    bool: |text| text.to_lowercase().parse().map_err(|_| "it must be true or false".to_owned()), |flag| *flag;
+    String: |text| Ok(normal_name(text)), |name| name.as_str();
+    Size: |text| text.parse(), |size| size.0;
+    Rate<false>: |text| text.parse(), |rate| rate.to_string();
+    Rate<true>: |text| text.parse(), |rate| rate.to_string();
+    Time: |text| text.parse(), |time| time.to_string();
+    Queues: |text| choice(text, &[Queues::Fifo, Queues::Voq]), |queues| serde_json::json!(queues);
+    Policy: |text| choice(text, &[Policy::RoundRobin, Policy::Fixed, Policy::Random, Policy::Islip]), |policy| serde_json::json!(policy);
+    File: |text| Ok(File { path: Some(text.into()).filter(|_| !text.is_empty()), checksum: None }), |file| file.json();
+}
+
+/// `None` is written `auto`: the value then follows from the other keys.
+impl<T: Setting> Setting for Option<T> {
+    fn parse(text: &str) -> Result<Self, String> {
+        if text.eq_ignore_ascii_case("auto") { Ok(None) } else { T::parse(text).map(Some) }
+    }
+
+    fn value(&self) -> Value {
+        self.as_ref().map_or("auto".into(), T::value)
+    }
+}
+
+/// A list has commas between its items, and may have brackets and quotes.
+impl<T: FromStr<Err: Display> + Display> Setting for Vec<At<T>> {
+    fn parse(text: &str) -> Result<Self, String> {
+        let items = text
+            .trim_matches(['[', ']'])
+            .split(',')
+            .map(|item| item.trim().trim_matches(['"', '\'']));
+        items.filter(|item| !item.is_empty()).map(str::parse).collect()
+    }
+
+    fn value(&self) -> Value {
+        self.iter().map(At::to_string).collect()
+    }
+}
+
+/// A file that a scenario reads, if any.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct File {
+    /// Where it is.
+    pub path: Option<PathBuf>,
+    /// The checksum that a result recorded for it. A file that no longer has it is refused.
+    pub checksum: Option<String>,
+}
+
+impl From<PathBuf> for File {
+    fn from(path: PathBuf) -> Self {
+        Self { path: Some(path), checksum: None }
+    }
+}
+
+impl File {
+    fn json(&self) -> Value {
+        let entry = |path: &PathBuf| serde_json::json!({ "path": path.to_string_lossy(), "checksum": self.checksum });
+        self.path.as_ref().map_or(Value::Null, entry)
+    }
+
+    /// Records the checksum of `contents` and makes the path absolute, for the result.
+    pub(crate) fn seal(&mut self, contents: &[u8]) -> crate::Result<()> {
+        let Some(path) = &mut self.path else { return Ok(()) };
+        let checksum = checksum(contents);
+        let recorded = self.checksum.get_or_insert(checksum.clone());
+        crate::error::ensure!(
+            *recorded == checksum,
+            "{} has changed: its checksum is {checksum}, and the result recorded {recorded}",
+            path.display()
+        );
+        *path = std::path::absolute(&path).map_err(crate::Error::io(path.display()))?;
+        Ok(())
+    }
+}
+
+/// A file's checksum as a result records it.
+pub(crate) fn checksum(contents: &[u8]) -> String {
+    static CRC: crc::Crc<u64, crc::Table<16>> =
+        crc::Crc::<u64, crc::Table<16>>::new(&crc::CRC_64_XZ);
+    format!("crc64:{:016x}", CRC.checksum(contents))
+}

@@ -1,0 +1,202 @@
+//! Checks a schedule without running it.
+
+use super::{Schedule, Shape, Transfer};
+use crate::{Error, Result};
+use railcast_hw::{NodeId, Rail};
+use std::fmt;
+
+/// Findings of one kind that are kept. The rest are counted.
+const MOST: usize = 10;
+
+/// One thing that is wrong with a schedule.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Finding {
+    /// The line of its file, or else of its [CSV](Schedule::write_csv).
+    pub line: Option<u32>,
+    /// What is wrong.
+    pub message: String,
+}
+
+impl fmt::Display for Finding {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        self.line.map_or(Ok(()), |line| write!(f, "line {line}: "))?;
+        f.write_str(&self.message)
+    }
+}
+
+/// What the checker found: of each kind the first ten, then one that counts the others.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Findings {
+    /// The schedule cannot deliver.
+    pub errors: Vec<Finding>,
+    /// It delivers, but wastes time.
+    pub warnings: Vec<Finding>,
+}
+
+impl Findings {
+    /// The warnings as text, or the errors as one.
+    pub fn into_result(self) -> Result<Vec<String>> {
+        let text =
+            |findings: &[Finding]| findings.iter().map(Finding::to_string).collect::<Vec<_>>();
+        if self.errors.is_empty() {
+            Ok(text(&self.warnings))
+        } else {
+            Err(Error::Input(text(&self.errors).join("\n  ")))
+        }
+    }
+}
+
+/// The findings of one kind.
+#[derive(Default)]
+struct Kind {
+    kept: Vec<Finding>,
+    more: u64,
+}
+
+impl Kind {
+    fn add(&mut self, line: Option<u32>, message: impl FnOnce() -> String) {
+        if self.kept.len() < MOST {
+            self.kept.push(Finding { line, message: message() });
+        } else {
+            self.more += 1;
+        }
+    }
+
+    fn list(mut self) -> Vec<Finding> {
+        self.kept.sort_by_key(|finding| finding.line);
+        self.kept.extend(
+            (self.more > 0).then(|| Finding {
+                line: None,
+                message: format!("and {} more like that", self.more),
+            }),
+        );
+        self.kept
+    }
+}
+
+impl Schedule {
+    /// Checks that every node gets every block, from a node that held it a step before.
+    pub fn check(&self) -> Findings {
+        let unknown = self.unknown_places();
+        if !unknown.is_empty() {
+            return Findings { errors: unknown, warnings: Vec::new() };
+        }
+        let [early, never, twice] = self.follow_blocks().map(Kind::list);
+        Findings { errors: [early, never].concat(), warnings: [twice, self.collisions()].concat() }
+    }
+
+    fn line(&self, index: usize) -> u32 {
+        self.lines.get(index).copied().unwrap_or(index as u32 + 2)
+    }
+
+    fn unknown_places(&self) -> Vec<Finding> {
+        let Shape { nodes, rails, .. } = self.shape;
+        let mut kind = Kind::default();
+        for (index, &Transfer { step, src, dst, rail, block }) in self.transfers.iter().enumerate()
+        {
+            let stranger = [Some(src), Some(dst).filter(|&dst| dst != NodeId::ALL)]
+                .into_iter()
+                .flatten()
+                .find(|node| node.index() >= nodes);
+            let message = if let Some(node) = stranger {
+                format!("{node} does not exist: the nodes are node0 to node{}", nodes - 1)
+            } else if rail.index() >= rails {
+                format!("rail {rail} does not exist: the rails are A to {}", Rail(rails as u8 - 1))
+            } else if block >= self.blocks.count() {
+                format!(
+                    "block {block} does not exist: the blocks are 0 to {}",
+                    self.blocks.count() - 1
+                )
+            } else if step == 0 {
+                "step 0 does not exist: steps count from 1".to_owned()
+            } else if src == dst {
+                format!("{src} sends to itself")
+            } else {
+                continue;
+            };
+            kind.add(Some(self.line(index)), || message);
+        }
+        kind.list()
+    }
+
+    /// Follows one block after another: those sent early, never received, and received twice.
+    fn follow_blocks(&self) -> [Kind; 3] {
+        let Shape { nodes, root, .. } = self.shape;
+        let [mut early, mut never, mut twice] = [(); 3].map(|()| Kind::default());
+        let filled = self
+            .transfers
+            .iter()
+            .zip(0_u32..)
+            .filter(|(transfer, _)| !self.blocks.is_empty(transfer.block));
+        let mut order: Vec<_> = filled.map(|(transfer, index)| (transfer.block, index)).collect();
+        order.sort_unstable();
+        let mut rest = &order[..];
+        // For each node, the last block that it got, and in which step.
+        let mut held = vec![None; nodes];
+        for block in self.blocks.all_filled() {
+            held[root.index()] = Some((block, 0));
+            let since = |held: &[Option<(u32, u32)>], node: NodeId| {
+                held[node.index()].filter(|got| got.0 == block).map(|got| got.1)
+            };
+            let mut holders = 1;
+            let count = rest.iter().take_while(|entry| entry.0 == block).count();
+            for &(_, index) in rest.split_off(..count).unwrap_or_default() {
+                let (transfer, line) =
+                    (&self.transfers[index as usize], Some(self.line(index as usize)));
+                let Transfer { step, src, .. } = *transfer;
+                if since(&held, src).is_none_or(|got| got >= step) {
+                    early.add(line, || {
+                        format!("{src} sends block {block} in step {step}, before it holds it")
+                    });
+                }
+                for node in transfer.receivers(nodes) {
+                    if since(&held, node).is_some() {
+                        twice.add(line, || {
+                            format!("block {block} arrives twice: {node} already has it")
+                        });
+                    } else {
+                        held[node.index()] = Some((block, step));
+                        holders += 1;
+                    }
+                }
+            }
+            if never.kept.len() == MOST {
+                never.more += (nodes - holders) as u64;
+            } else if holders < nodes {
+                for node in
+                    (0..nodes as u16).map(NodeId).filter(|&node| since(&held, node).is_none())
+                {
+                    never.add(None, || format!("{node} never gets block {block}"));
+                }
+            }
+        }
+        [early, never, twice]
+    }
+
+    /// Ports with two partners in one step. Several blocks to one partner are one longer transfer.
+    fn collisions(&self) -> Vec<Finding> {
+        let Shape { nodes, rails, .. } = self.shape;
+        let mut kind = Kind::default();
+        let mut users: Vec<Option<usize>> = vec![None; 2 * nodes * rails];
+        for (index, transfer) in self.transfers.iter().enumerate() {
+            let ends = transfer.receivers(nodes).map(|node| (node, 1)).chain([(transfer.src, 0)]);
+            for (node, side) in ends {
+                let Some(before) =
+                    users[(2 * node.index() + side) * rails + transfer.rail.index()].replace(index)
+                else {
+                    continue;
+                };
+                let other = &self.transfers[before];
+                if other.step == transfer.step
+                    && (other.src, other.dst) != (transfer.src, transfer.dst)
+                {
+                    kind.add(Some(self.line(index)), || {
+                        let (verb, a, b) = if side == 0 { ("sends to", other.dst, transfer.dst) } else { ("receives from", other.src, transfer.src) };
+                        format!("two transfers on one port: {node}.{} {verb} {a} (line {}) and {b} in step {}", transfer.rail, self.line(before), transfer.step)
+                    });
+                }
+            }
+        }
+        kind.list()
+    }
+}

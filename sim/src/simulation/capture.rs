@@ -1,0 +1,86 @@
+//! The pcapng capture: an interface for each adapter, and each frame as it arrived there.
+
+use crate::kernel::Captured;
+use crate::scenario::Machine;
+use pcap_file::pcapng::blocks::enhanced_packet::EnhancedPacketBlock;
+use pcap_file::pcapng::blocks::interface_description::{
+    InterfaceDescriptionBlock, InterfaceDescriptionOption, InterfaceTsResolution,
+};
+use pcap_file::pcapng::{PcapNgWriteError, PcapNgWriter};
+use pcap_file::{DataLink, Endianness};
+use railcast_hw::frame::FCS_BYTES;
+use railcast_hw::{Cycle, NodeId, Rail};
+use railcast_waves::Clock;
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+use std::io::{self, Write};
+use std::time::Duration;
+
+pub(super) struct Capture<'a> {
+    writer: PcapNgWriter<&'a mut (dyn Write + Send)>,
+    /// Whole frames that one which began earlier may still have to precede.
+    held: BinaryHeap<Reverse<Captured>>,
+    clock: Clock,
+    longest: Cycle,
+}
+
+fn io_error(error: PcapNgWriteError) -> io::Error {
+    let cause =
+        std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source())
+            .last();
+    cause
+        .and_then(|cause| cause.downcast_ref::<io::Error>())
+        .map_or(io::Error::other(error.to_string()), |cause| {
+            io::Error::new(cause.kind(), cause.to_string())
+        })
+}
+
+impl<'a> Capture<'a> {
+    pub fn new(out: &'a mut (dyn Write + Send), machine: &Machine) -> io::Result<Self> {
+        let mut writer =
+            PcapNgWriter::with_endianness(out, Endianness::Little).map_err(io_error)?;
+        for node in (0..machine.config.nodes as u16).map(NodeId) {
+            for rail in Rail::first(machine.config.rails) {
+                let options = vec![
+                    InterfaceDescriptionOption::IfName(format!("{node}.{rail}").into()),
+                    InterfaceDescriptionOption::IfTsResol(InterfaceTsResolution::NANO),
+                    InterfaceDescriptionOption::IfFcsLen(FCS_BYTES as u8),
+                ];
+                let interface =
+                    InterfaceDescriptionBlock { linktype: DataLink::ETHERNET, snaplen: 0, options };
+                writer.write_pcapng_block(interface).map_err(io_error)?;
+            }
+        }
+        Ok(Self {
+            writer,
+            held: BinaryHeap::new(),
+            clock: machine.clock,
+            longest: machine.config.max_beats().into(),
+        })
+    }
+
+    /// Takes the frames that ended before `now`, and writes those whose turn is certain.
+    pub fn write(&mut self, frames: impl Iterator<Item = Captured>, now: Cycle) -> io::Result<()> {
+        self.held.extend(frames.map(Reverse));
+        while self.held.peek().is_some_and(|frame| frame.0.cycle + self.longest < now) {
+            let Reverse(Captured { cycle, interface, bytes }) =
+                self.held.pop().expect("it was just seen");
+            let timestamp =
+                Duration::from_nanos(((self.clock.picoseconds(cycle) + 500) / 1000) as u64);
+            let packet = EnhancedPacketBlock {
+                interface_id: interface,
+                timestamp,
+                original_len: bytes.len() as u32,
+                data: bytes.into(),
+                options: Vec::new(),
+            };
+            self.writer.write_pcapng_block(packet).map_err(io_error)?;
+        }
+        Ok(())
+    }
+
+    pub fn finish(mut self) -> io::Result<()> {
+        self.write(std::iter::empty(), Cycle::MAX)?;
+        self.writer.get_mut().flush()
+    }
+}

@@ -1,0 +1,207 @@
+//! One broadcast, from a scenario to its report.
+
+mod capture;
+pub(crate) mod footprint;
+mod instances;
+mod options;
+mod plan;
+mod run;
+mod watchers;
+
+pub use instances::Instance;
+pub use options::{Check, Limits, Options, Waves};
+pub use plan::Plan;
+pub use run::Outcome;
+
+use crate::error::ensure;
+use crate::firmware::{Recovery, ScheduleFirmware};
+use crate::kernel::{Cluster, Fabric, Journal, Order, Station};
+use crate::scenario::Machine;
+use crate::schedule::Schedule;
+use crate::{Error, Result, Scenario};
+use railcast_hw::crossbar::Crossbar;
+use railcast_hw::link::{End, Link, Noise};
+use railcast_hw::node::cpu::Cpu;
+use railcast_hw::node::memory::Memory;
+use railcast_hw::node::{Firmware, Node};
+use railcast_hw::primitives::stream;
+use railcast_hw::{NodeId, Rail};
+use rand::Rng;
+use rayon::prelude::*;
+
+/// What the nodes' CPUs run.
+enum Program {
+    Plan(Plan),
+    Firmware(Box<dyn Fn(NodeId) -> Box<dyn Firmware> + Send + Sync>),
+}
+
+/// A checked scenario with its message and its firmware, ready to run any number of times.
+pub struct Simulation {
+    scenario: Scenario,
+    machine: Machine,
+    program: Program,
+    message: Vec<u8>,
+}
+
+impl Simulation {
+    /// The scenario's own algorithm or schedule, within the default [`Limits`].
+    pub fn new(scenario: &Scenario) -> Result<Self> {
+        Self::within(scenario, Limits::default())
+    }
+
+    /// The scenario's own algorithm or schedule.
+    pub fn within(scenario: &Scenario, limits: Limits) -> Result<Self> {
+        let machine = scenario.machine()?;
+        let mut scenario = scenario.clone();
+        let admit = |blocks: u64| limits.admit(footprint::run(&machine, blocks));
+        admit(1)?;
+        let plan = Plan::make(&mut scenario, &machine, admit)?;
+        Self::assemble(scenario, machine, Program::Plan(plan), limits)
+    }
+
+    /// A schedule built in Rust, in place of the scenario's algorithm. It is checked first.
+    pub fn with_schedule(scenario: &Scenario, schedule: Schedule) -> Result<Self> {
+        let machine = scenario.machine()?;
+        let shape = (&machine).into();
+        ensure!(
+            schedule.shape() == shape,
+            "the schedule is for {:?}, but the scenario is {shape:?}",
+            schedule.shape()
+        );
+        Self::assemble(
+            scenario.clone(),
+            machine,
+            Program::Plan(Plan::checked(schedule)?),
+            Limits::default(),
+        )
+    }
+
+    /// Your own firmware on every node, in place of the scenario's algorithm.
+    pub fn with_firmware<F: Firmware + 'static>(
+        scenario: &Scenario,
+        firmware: impl Fn(NodeId) -> F + Send + Sync + 'static,
+    ) -> Result<Self> {
+        let program = Program::Firmware(Box::new(move |node| Box::new(firmware(node))));
+        Self::assemble(scenario.clone(), scenario.machine()?, program, Limits::default())
+    }
+
+    fn assemble(
+        mut scenario: Scenario,
+        machine: Machine,
+        program: Program,
+        limits: Limits,
+    ) -> Result<Self> {
+        let blocks = if let Program::Plan(plan) = &program {
+            plan.schedule.blocks().count().into()
+        } else {
+            1
+        };
+        limits.admit(footprint::run(&machine, blocks))?;
+        let message = match &scenario.payload.path {
+            Some(path) => {
+                std::fs::read(path).map_err(Error::io(format!("payload {}", path.display())))?
+            }
+            None => {
+                let mut message = vec![0; machine.config.bytes as usize];
+                stream(scenario.seed, "message", 0).fill_bytes(&mut message);
+                message
+            }
+        };
+        ensure!(
+            message.len() as u64 == machine.config.bytes,
+            "the payload changed size while it was read"
+        );
+        scenario.payload.seal(&message)?;
+        scenario.bytes = Some(crate::scenario::Size(machine.config.bytes));
+        Ok(Self { scenario, machine, program, message })
+    }
+
+    /// The scenario as a result records it.
+    pub fn scenario(&self) -> &Scenario {
+        &self.scenario
+    }
+
+    /// The hardware.
+    pub fn machine(&self) -> &Machine {
+        &self.machine
+    }
+
+    /// The plan, unless the firmware is your own.
+    pub fn plan(&self) -> Option<&Plan> {
+        if let Program::Plan(plan) = &self.program { Some(plan) } else { None }
+    }
+
+    /// The bytes that the root broadcasts.
+    pub fn message(&self) -> &[u8] {
+        &self.message
+    }
+
+    fn recovery(&self) -> Recovery {
+        Recovery::new(&self.scenario, &self.machine, self.plan().map(|plan| &plan.schedule))
+    }
+
+    /// The cluster at reset.
+    fn build(&self, order: Order, recovery: Recovery) -> Cluster {
+        let config = &self.machine.config;
+        let firmware = match &self.program {
+            Program::Plan(plan) => ScheduleFirmware::all(
+                &plan.schedule,
+                self.scenario.faults.retry.then_some(recovery),
+            ),
+            Program::Firmware(make) => {
+                (0..config.nodes as u16).map(|node| make(NodeId(node))).collect()
+            }
+        };
+        let station = |(node, firmware)| self.station(NodeId(node as u16), firmware);
+        let fabric = |rail: u8| {
+            let links = (0..config.nodes as u16)
+                .map(|node| self.link(NodeId(node), Rail(rail), order.lead))
+                .collect();
+            Fabric::new(Crossbar::new(config, Rail(rail)), links)
+        };
+        let rails = 0..config.rails as u8;
+        if order.threads > 1 {
+            Cluster::new(
+                config,
+                firmware.into_par_iter().enumerate().map(station).collect(),
+                rails.into_par_iter().map(fabric).collect(),
+                order,
+            )
+        } else {
+            Cluster::new(
+                config,
+                firmware.into_iter().enumerate().map(station).collect(),
+                rails.map(fabric).collect(),
+                order,
+            )
+        }
+    }
+
+    /// Every byte of a receiver's buffer starts out wrong, so that only delivery can make it right.
+    fn station(&self, id: NodeId, firmware: Box<dyn Firmware>) -> Station {
+        let config = &self.machine.config;
+        let (invert, lacking) = if id == self.machine.root { (0, 0) } else { (0xff, config.bytes) };
+        let memory = Memory::new(config, |buffer| {
+            buffer.iter_mut().zip(&self.message).for_each(|(byte, sent)| *byte = sent ^ invert)
+        });
+        let node = Node::new(config, id, Cpu::new(config, firmware, self.machine.life(id)), memory);
+        Station::new(node, Journal::new(config.rails, lacking))
+    }
+
+    fn link(&self, node: NodeId, rail: Rail, lead: u64) -> Link {
+        let (config, faults) = (&self.machine.config, &self.scenario.faults);
+        let mut link = Link::new(config.link_latency, lead, self.machine.link_dies_at(node, rail));
+        for (from, purpose) in [(End::Node, "noise up"), (End::Switch, "noise down")] {
+            let chosen = faults.flip.iter().filter(|at| {
+                at.place.covers(node, rail) && at.what.received == (from == End::Switch)
+            });
+            let chosen: Vec<_> = chosen.map(|at| at.what.flip).collect();
+            if faults.bit_error_rate > 0.0 || !chosen.is_empty() {
+                let stream =
+                    stream(config.seed, purpose, node.index() * config.rails + rail.index());
+                link.add_noise(from, Noise::new(faults.bit_error_rate, stream, chosen));
+            }
+        }
+        link
+    }
+}

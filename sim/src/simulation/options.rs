@@ -1,0 +1,101 @@
+//! How to run, as against what to run. No option changes a result.
+
+use crate::Result;
+use crate::error::ensure;
+use crate::scenario::Size;
+use railcast_hw::{Cycle, NEVER};
+use railcast_waves::Sink;
+use std::io::Write;
+use std::ops::Range;
+use std::path::PathBuf;
+use std::sync::atomic::AtomicBool;
+
+/// What a run may take of the host.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Limits {
+    /// Host memory. A run that would need more is refused before it allocates.
+    pub max_memory: Size,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self { max_memory: Size(16 << 30) }
+    }
+}
+
+impl Limits {
+    /// Refuses a job that needs `bytes` if that passes the limit, or if the host cannot give them.
+    pub(crate) fn admit(self, bytes: u64) -> Result<()> {
+        let (needs, limit) =
+            (Size(bytes.div_ceil(1 << 20).saturating_mul(1 << 20)), self.max_memory);
+        ensure!(
+            bytes <= limit.0,
+            "this needs about {needs} of memory, but the limit is {limit} (--max-memory)"
+        );
+        let mut trial = Vec::<u8>::new();
+        let is_there = bytes < 64 << 20
+            || usize::try_from(bytes).is_ok_and(|bytes| trial.try_reserve_exact(bytes).is_ok());
+        std::hint::black_box(trial);
+        ensure!(is_there, "this needs about {needs} of memory, which is past this host's limit");
+        Ok(())
+    }
+}
+
+/// The protocol monitors' settings.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Check {
+    /// Byte times that lines must keep between frames.
+    pub gap_bytes: u32,
+    /// Where a dump of the cycles before a violation goes.
+    pub dump: PathBuf,
+}
+
+impl Default for Check {
+    fn default() -> Self {
+        Self { gap_bytes: railcast_hw::frame::GAP_BYTES, dump: "railcast-violation.vcd".into() }
+    }
+}
+
+/// Which signals go where.
+pub struct Waves<'a> {
+    /// Takes the waveform.
+    pub sink: &'a mut (dyn Sink + Send),
+    /// Globs over full names. One that matches a scope takes all within, and `cluster.` may be
+    /// left out. None means everything.
+    pub signals: Vec<String>,
+    /// The cycles to record.
+    pub cycles: Range<Cycle>,
+}
+
+impl<'a> Waves<'a> {
+    /// The signals that match any of `globs`, apart by spaces, for the whole run.
+    pub fn new(sink: &'a mut (dyn Sink + Send), globs: &str) -> Self {
+        Self {
+            sink,
+            signals: globs.split_whitespace().map(str::to_owned).collect(),
+            cycles: 0..NEVER,
+        }
+    }
+}
+
+/// The options of a run. The default records nothing and uses the cores where that pays.
+#[derive(Default)]
+pub struct Options<'a> {
+    /// The most threads to use.
+    pub threads: Option<usize>,
+    /// Runs the protocol monitors on every module.
+    pub check: Option<Check>,
+    /// Records signals.
+    pub waves: Option<Waves<'a>>,
+    /// Takes a pcapng capture of every frame as it arrives.
+    pub capture: Option<&'a mut (dyn Write + Send)>,
+    /// Hears now and then what share of the bytes has been delivered.
+    pub progress: Option<&'a (dyn Fn(f64) + Sync)>,
+    /// Ends the run cleanly, as a failure, once it is set.
+    pub interrupt: Option<&'a AtomicBool>,
+    /// Clocks every module in every cycle.
+    pub no_sleep: bool,
+    /// The most cycles that nodes and crossbars may run ahead of each other. With 1 and
+    /// `no_sleep`, this is the reference order of evaluation.
+    pub window: Option<Cycle>,
+}

@@ -1,0 +1,77 @@
+//! The schedule that a scenario asks for.
+
+use super::{Limits, footprint};
+use crate::algorithms::Choice;
+use crate::error::read_text;
+use crate::scenario::Machine;
+use crate::schedule::Schedule;
+use crate::{Result, Scenario};
+
+/// What a result gives as the algorithm when a schedule runs in place of one.
+const SCHEDULE: &str = "schedule";
+
+/// A schedule, and where it comes from.
+#[derive(Clone, Debug)]
+pub struct Plan {
+    /// The algorithm's name, or `schedule`.
+    pub chosen: &'static str,
+    /// Its interleaved copies.
+    pub copies: u64,
+    /// The transfers.
+    pub schedule: Schedule,
+    /// What the user should know before it runs.
+    pub warnings: Vec<String>,
+}
+
+impl Plan {
+    /// Plans `scenario` and checks the schedule, without simulating.
+    pub fn new(scenario: &Scenario, limits: Limits) -> Result<Self> {
+        let machine = scenario.machine()?;
+        let mut plan = Self::make(&mut scenario.clone(), &machine, |blocks| {
+            limits.admit(footprint::plan(&machine.config, blocks))
+        })?;
+        if plan.is_algorithm() {
+            plan.warnings.extend(plan.schedule.check().into_result()?);
+        }
+        Ok(plan)
+    }
+
+    /// Whether an algorithm made it.
+    pub fn is_algorithm(&self) -> bool {
+        self.chosen != SCHEDULE
+    }
+
+    /// `admit` may refuse a block count before its schedule is written.
+    pub(super) fn make(
+        scenario: &mut Scenario,
+        machine: &Machine,
+        admit: impl Fn(u64) -> Result<()>,
+    ) -> Result<Self> {
+        let Some(path) = scenario.schedule.path.clone() else {
+            let (choice, warnings) = Choice::of(scenario, machine)?;
+            admit(choice.blocks())?;
+            return Ok(Self {
+                chosen: choice.algorithm.name,
+                copies: choice.copies,
+                schedule: choice.schedule(),
+                warnings,
+            });
+        };
+        let size = path.metadata().map_or(0, |file| file.len());
+        admit(size / 8 / machine.config.nodes as u64 + 1)?;
+        let text = read_text(&path, 1 << 30)?;
+        scenario.schedule.seal(text.as_bytes())?;
+        let read =
+            Schedule::from_csv(&text, machine.into(), scenario.blocks.map(|blocks| blocks as u32));
+        let mut plan = read.and_then(Self::checked).map_err(|error| error.at(path.display()))?;
+        plan.warnings
+            .iter_mut()
+            .for_each(|warning| *warning = format!("{}: {warning}", path.display()));
+        Ok(plan)
+    }
+
+    pub(super) fn checked(schedule: Schedule) -> Result<Self> {
+        let warnings = schedule.check().into_result()?;
+        Ok(Self { chosen: SCHEDULE, copies: 1, schedule, warnings })
+    }
+}

@@ -1,0 +1,272 @@
+//! The cross product of values for any keys, as CSV.
+
+mod resume;
+
+use crate::batch::Attempt;
+use crate::error::ensure;
+use crate::scenario::text_of;
+use crate::{Batch, Error, Result, Scenario};
+use serde_json::Value;
+use std::io::Write;
+use std::str::FromStr;
+
+const MOST_POINTS: usize = 1_000_000;
+
+/// The columns that come from a report. A varied key of the same name shares its column.
+const SCALARS: [&str; 17] = [
+    "algorithm",
+    "chosen",
+    "nodes",
+    "rails",
+    "root",
+    "bytes",
+    "blocks",
+    "cycles",
+    "time_ns",
+    "wire_bound_cycles",
+    "frames",
+    "crc_errors",
+    "resent_frames",
+    "verified",
+    "error",
+    "bottleneck",
+    "version",
+];
+
+/// A key and the values that it takes: `KEY=V1,V2,…`. Commas inside brackets do not split.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Vary {
+    /// The key.
+    pub key: String,
+    /// Its values, as typed.
+    pub values: Vec<String>,
+}
+
+impl FromStr for Vary {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let (key, list) =
+            text.split_once('=').ok_or(Error::Input(format!("`{text}` is not KEY=V1,V2,…")))?;
+        let mut depth = 0;
+        let is_split = |c: char| {
+            depth += i32::from(c == '[') - i32::from(c == ']');
+            c == ',' && depth == 0
+        };
+        let values: Vec<_> = list.split(is_split).map(|value| value.trim().to_owned()).collect();
+        let mut scenario = Scenario::default();
+        values.iter().try_for_each(|value| scenario.set(key, value))?;
+        let key = scenario.key(key)?.name;
+        for name in
+            values.iter().filter(|name| key == "algorithm" && !name.eq_ignore_ascii_case("auto"))
+        {
+            crate::algorithms::find(name)?;
+        }
+        Ok(Self { key, values })
+    }
+}
+
+/// `I/N`: every Nth point from the Ith on, I from 0.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Shard {
+    index: usize,
+    count: usize,
+}
+
+impl Default for Shard {
+    fn default() -> Self {
+        Self { index: 0, count: 1 }
+    }
+}
+
+impl FromStr for Shard {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let parse = || {
+            let (index, count) = text.split_once('/')?;
+            Some(Self { index: index.trim().parse().ok()?, count: count.trim().parse().ok()? })
+        };
+        parse()
+            .filter(|shard| shard.index < shard.count)
+            .ok_or(Error::Input("a shard is I/N, with I from 0 to N - 1".to_owned()))
+    }
+}
+
+/// One point's results.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Row {
+    /// Its number in the whole sweep. The last key changes fastest.
+    pub point: usize,
+    /// Its cells, by [`Sweep::columns`].
+    pub cells: Vec<String>,
+}
+
+/// A checked sweep.
+#[derive(Clone, Debug)]
+pub struct Sweep {
+    base: Scenario,
+    varies: Vec<Vary>,
+    points: Vec<usize>,
+    columns: Vec<String>,
+    /// Tells this sweep's rows from any other's.
+    fingerprint: String,
+}
+
+impl Sweep {
+    /// The points of `shard` in the cross product of `varies`, each on top of `base`.
+    pub fn new(base: &Scenario, varies: Vec<Vary>, shard: Shard) -> Result<Self> {
+        let count =
+            varies.iter().fold(1_usize, |count, vary| count.saturating_mul(vary.values.len()));
+        ensure!(
+            count <= MOST_POINTS,
+            "the sweep has {count} points, but the limit is {MOST_POINTS}"
+        );
+        let mut columns: Vec<String> = Vec::new();
+        for Vary { key, .. } in &varies {
+            ensure!(
+                !columns.contains(key),
+                "{key} is varied twice; list all its values in one --vary"
+            );
+            columns.push(key.clone());
+        }
+        let others = SCALARS.iter().filter(|&&name| varies.iter().all(|vary| vary.key != name));
+        columns.extend(others.chain(&["point"]).map(|&name| name.to_owned()));
+        let points = (shard.index..count).step_by(shard.count).collect();
+        let mut sweep =
+            Self { base: base.clone(), varies, points, columns, fingerprint: String::new() };
+
+        // A point that makes no sense gets a row. If none does, the sweep itself makes none.
+        let check = |point| sweep.scenario(point)?.machine().map(drop);
+        if count <= 1000 && (1..count).all(|point| check(point).is_err()) {
+            check(0)?;
+        }
+        let crc = crc::Crc::<u32>::new(&crc::CRC_32_ISO_HDLC);
+        let mut digest = crc.digest();
+        digest.update(format!("{} {:?}", serde_json::json!(base), sweep.varies).as_bytes());
+        for path in sweep.inputs().iter().filter(|path| path.is_file()) {
+            digest.update(
+                crate::scenario::checksum(&std::fs::read(path).map_err(Error::io(path.display()))?)
+                    .as_bytes(),
+            );
+        }
+        sweep.fingerprint = format!("s{:08x}-", digest.finalize());
+        Ok(sweep)
+    }
+
+    /// The files that its points read.
+    pub fn inputs(&self) -> Vec<std::path::PathBuf> {
+        let varied =
+            self.varies.iter().filter(|vary| ["payload", "schedule"].contains(&vary.key.as_str()));
+        self.base
+            .inputs()
+            .into_iter()
+            .chain(varied.flat_map(|vary| &vary.values).map(Into::into))
+            .collect()
+    }
+
+    /// The keys that it varies.
+    pub fn varies(&self) -> &[Vary] {
+        &self.varies
+    }
+
+    /// The CSV's header. The last column, `point`, names the sweep and the point.
+    pub fn columns(&self) -> &[String] {
+        &self.columns
+    }
+
+    /// A row's cell in the column `name`.
+    pub fn cell<'r>(&self, row: &'r Row, name: &str) -> &'r str {
+        self.columns
+            .iter()
+            .position(|column| column == name)
+            .map_or("", |column| &row.cells[column])
+    }
+
+    /// For each varied key, the index of its value at `point`.
+    pub fn choices(&self, mut point: usize) -> Vec<usize> {
+        let mut choices = vec![0; self.varies.len()];
+        for (choice, vary) in choices.iter_mut().zip(&self.varies).rev() {
+            (*choice, point) = (point % vary.values.len(), point / vary.values.len());
+        }
+        choices
+    }
+
+    fn values(&self, point: usize) -> impl Iterator<Item = (&str, &str)> {
+        self.varies
+            .iter()
+            .zip(self.choices(point))
+            .map(|(vary, choice)| (vary.key.as_str(), vary.values[choice].as_str()))
+    }
+
+    fn scenario(&self, point: usize) -> Result<Scenario> {
+        let mut scenario = self.base.clone();
+        self.values(point).try_for_each(|(key, value)| scenario.set(key, value))?;
+        Ok(scenario)
+    }
+
+    fn row(&self, point: usize, attempt: Attempt) -> Row {
+        let mut results = match attempt {
+            Ok((report, _)) => serde_json::json!(report.without_counters()),
+            Err(error) => {
+                let mut keys = serde_json::json!(self.scenario(point).ok());
+                for (name, value) in [
+                    ("verified", false.into()),
+                    ("error", error.to_string().into()),
+                    ("version", env!("CARGO_PKG_VERSION").into()),
+                ] {
+                    keys[name] = value;
+                }
+                keys
+            }
+        };
+        results["point"] = format!("{}{point}", self.fingerprint).into();
+        for (key, value) in self.values(point).filter(|(key, _)| !SCALARS.contains(key)) {
+            results[key] = value.into();
+        }
+        let cell = |name: &String| match &results[name] {
+            Value::Null => String::new(),
+            Value::String(text) => as_text(text),
+            other => text_of(other),
+        };
+        Row { point, cells: self.columns.iter().map(cell).collect() }
+    }
+
+    /// Runs every point and writes the CSV, flushing each row. Returns the rows.
+    pub fn run(&self, batch: Batch, out: impl Write) -> Result<Vec<Row>> {
+        let mut writer = csv::Writer::from_writer(out);
+        write(&mut writer, &self.columns)?;
+        self.run_points(&self.points, batch, &mut writer)
+    }
+
+    fn run_points(
+        &self,
+        points: &[usize],
+        batch: Batch,
+        writer: &mut csv::Writer<impl Write>,
+    ) -> Result<Vec<Row>> {
+        let mut rows = Vec::new();
+        let take = |row: Row| write(writer, &row.cells).map(|()| rows.push(row));
+        batch.run(
+            points.len(),
+            |index| self.scenario(points[index]),
+            |index, attempt| self.row(points[index], attempt),
+            take,
+        )?;
+        Ok(rows)
+    }
+}
+
+fn write(writer: &mut csv::Writer<impl Write>, cells: &[String]) -> Result<()> {
+    writer
+        .write_record(cells)
+        .map_err(Into::into)
+        .and_then(|()| writer.flush())
+        .map_err(Error::io("the sweep's CSV"))
+}
+
+/// One line, which a spreadsheet does not take for a formula.
+fn as_text(text: &str) -> String {
+    let guard = if text.starts_with(['=', '+', '-', '@']) { "'" } else { "" };
+    format!("{guard}{}", text.replace(char::is_control, " "))
+}
