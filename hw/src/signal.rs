@@ -222,6 +222,14 @@ macro_rules! states {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Rails(pub u8);
 
+impl Rails {
+    /// Drives one rail's `bit`.
+    #[inline(always)]
+    pub(crate) fn set(&mut self, bit: u8, on: bool) {
+        self.0 = self.0 & !bit | (bit * u8::from(on));
+    }
+}
+
 /// A byte offset or length within the broadcast buffer: 48 bits.
 pub type Address = u64;
 

@@ -6,9 +6,9 @@
 
 use super::buffer::Route;
 use super::port::FreeAt;
-use super::wire::Wire;
 use super::{Crossbar, Event, Flow};
 use crate::Cycle;
+use crate::link::Wire;
 
 impl Crossbar {
     /// Raises the requests of `input`, or starts to throw away a frame that has nowhere to go.

@@ -1,6 +1,8 @@
 //! A crossbar input's buffer: cells of one beat, and the queues of frames that lie in them.
 
+use crate::link::{End, Wire};
 use crate::{Beat, Cycle, Queues};
+use std::ops::Range;
 
 /// Where a frame wants to go.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -28,6 +30,25 @@ pub(super) struct Frame {
     beats: u32,
     /// The next frame of its queue, or the next free entry.
     next: u32,
+}
+
+/// Where beats go when they leave.
+pub(super) trait Sink {
+    fn send(&mut self, first: Cycle, beats: impl Iterator<Item = Beat>);
+}
+
+impl<W: Wire> Sink for W {
+    #[inline(always)]
+    fn send(&mut self, first: Cycle, beats: impl Iterator<Item = Beat>) {
+        self.send_beats(End::Switch, first, beats);
+    }
+}
+
+/// The bus that copies beats to any number of outputs.
+impl Sink for Vec<Beat> {
+    fn send(&mut self, _: Cycle, beats: impl Iterator<Item = Beat>) {
+        self.extend(beats);
+    }
 }
 
 /// A queue that is not empty.
@@ -108,12 +129,17 @@ impl Buffer {
         }
     }
 
-    /// Stores beats of the open frame until it ends or `beats` runs out.
-    #[inline(always)]
-    pub fn store(&mut self, beats: impl Iterator<Item = Beat>) {
-        let Some(index) = self.arriving else { return };
+    /// Stores the open frame's beats that arrive in `cycles`. Returns the first cycle that it has
+    /// not looked at.
+    #[inline(never)]
+    pub fn store(&mut self, wire: &impl Wire, mut cycles: Range<Cycle>) -> Cycle {
+        let index = self.arriving.expect("a frame is open");
         let (mut cell, mut count, mut tail) = (self.free_head, 0, 0);
-        for beat in beats.filter(|beat| beat.valid()) {
+        for beat in wire.beats(End::Switch, cycles.clone()) {
+            cycles.start += 1;
+            if !beat.valid() {
+                continue;
+            }
             self.cells[cell as usize] = beat.data();
             (cell, count) = (self.after(cell), count + 1);
             if beat.last() {
@@ -123,6 +149,7 @@ impl Buffer {
         }
         let frame = &mut self.frames[index as usize];
         (self.free_head, frame.beats, frame.tail) = (cell, frame.beats + count, tail);
+        cycles.start
     }
 
     /// The first frame of each queue.
@@ -143,28 +170,35 @@ impl Buffer {
         (head, frame.ready_at)
     }
 
-    /// Reads out up to `most` beats of a dequeued frame. Returns how many, and the size of the
-    /// last one if the frame ended.
-    #[inline(always)]
+    /// How many beats of a dequeued frame can leave, up to `most`, and the size of the last one
+    /// if they end it.
+    pub fn ready(&self, index: u32, most: u64) -> (u32, Option<u32>) {
+        let Frame { beats, tail, .. } = self.frames[index as usize];
+        let count = u64::from(beats).min(most) as u32;
+        (count, (count == beats && tail != 0).then_some(tail.into()))
+    }
+
+    /// Sends those beats from cycle `first` on.
+    #[inline(never)]
     pub fn read(
         &mut self,
         index: u32,
-        most: u64,
-        mut sink: impl FnMut(Beat),
-    ) -> (u32, Option<u32>) {
-        let Frame { mut cell, beats, tail, .. } = self.frames[index as usize];
-        let count = u64::from(beats).min(most) as u32;
-        let ends = count == beats && tail != 0;
-        for _ in 0..count - u32::from(ends) {
-            sink(Beat::full(self.release(&mut cell)));
-        }
-        if ends {
-            sink(Beat::tail(self.release(&mut cell), tail.into()));
+        (count, tail): (u32, Option<u32>),
+        first: Cycle,
+        sink: &mut impl Sink,
+    ) {
+        let mut cell = self.frames[index as usize].cell;
+        let full = count - u32::from(tail.is_some());
+        sink.send(first, (0..full).map(|_| Beat::full(self.release(&mut cell))));
+        if let Some(size) = tail {
+            sink.send(
+                first + Cycle::from(full),
+                std::iter::once(Beat::tail(self.release(&mut cell), size)),
+            );
             self.frames[index as usize].next = self.free_frame.replace(index).unwrap_or(index);
         }
         let frame = &mut self.frames[index as usize];
-        (frame.cell, frame.beats) = (cell, beats - count);
-        (count, ends.then_some(tail.into()))
+        (frame.cell, frame.beats) = (cell, frame.beats - count);
     }
 
     /// Frees `cell`, moves it on, and returns what it held.

@@ -8,22 +8,20 @@ mod allocator;
 mod buffer;
 mod module;
 mod port;
-mod wire;
 
 pub use module::{CrossbarIn, CrossbarOut};
 pub use port::PortCounters;
-pub use wire::Wire;
 
 use crate::frame::{Mac, gap_after};
+use crate::link::{End, Pins, Wire};
 use crate::primitives::{Matcher, RoundRobin, stream};
-use crate::{Config, Cycle, NOW, NodeId, Queues, Rail, SwitchConfig};
+use crate::{Beat, Config, Cycle, NOW, NodeId, Queues, Rail, SwitchConfig};
 use bitvec::prelude::*;
 use buffer::{Buffer, Route};
 use port::{FreeAt, Port};
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::ops::Range;
-use wire::Pins;
 
 /// A reason to visit the allocator. It saves scanning the ports, and is no part of the circuit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -62,6 +60,7 @@ pub struct Crossbar {
     candidates: Vec<u16>,
     pairs: Vec<(usize, usize, u32)>,
     arriving: Vec<u16>,
+    bus: Vec<Beat>,
     config: SwitchConfig,
     rail: Rail,
     credits: u32,
@@ -90,6 +89,7 @@ impl Crossbar {
             candidates: Vec::with_capacity(2 * ports),
             pairs: Vec::with_capacity(ports),
             arriving: Vec::with_capacity(ports),
+            bus: Vec::with_capacity(config.max_beats() as usize),
             config: switch.clone(),
             rail,
             credits: config.adapter_buffer,
@@ -165,23 +165,25 @@ impl Crossbar {
     fn receive(&mut self, mut cycles: Range<Cycle>, input: u16, wire: &impl Wire) {
         let port = &mut self.ports[usize::from(input)];
         port.settled = cycles.start;
+        cycles.end = cycles.end.min(wire.idle_from(End::Switch));
         if port.starved {
             self.schedule(cycles.start, Event::Output(input));
         }
         while !cycles.is_empty() {
             if !self.ports[usize::from(input)].buffer.is_in_frame() {
-                let Some(first) = cycles.find(|&cycle| wire.peek(cycle).line_rx.valid()) else {
+                let Some(first) = cycles.find(|&cycle| wire.beat(End::Switch, cycle).valid())
+                else {
                     return;
                 };
                 cycles.start = first;
-                let (route, ready_at) =
-                    (self.route(wire.peek(first).line_rx.data()), first + self.config.latency - 1);
+                let (route, ready_at) = (
+                    self.route(wire.beat(End::Switch, first).data()),
+                    first + self.config.latency - 1,
+                );
                 self.ports[usize::from(input)].buffer.open(route, ready_at);
                 self.schedule(ready_at, Event::Input(input));
             }
-            self.ports[usize::from(input)]
-                .buffer
-                .store(cycles.by_ref().map(|cycle| wire.peek(cycle).line_rx));
+            cycles.start = self.ports[usize::from(input)].buffer.store(wire, cycles.clone());
         }
     }
 
@@ -219,22 +221,20 @@ impl Crossbar {
         for index in (first..self.flows.len()).rev() {
             let Flow { input, route, frame, .. } = self.flows[index];
             let outputs = self.outputs_of(input, route);
-            let (buffer, most) = (&mut self.ports[input].buffer, cycles.end - cycles.start);
-            let mut cycle = cycles.start;
-            let (beats, tail) = if let Route::Port(output) = route {
-                let wire = &mut wires[usize::from(output)];
-                buffer.read(frame, most, |beat| {
-                    cycle += 1;
-                    wire.send_beat(cycle, beat);
-                })
+            let buffer = &mut self.ports[input].buffer;
+            let ready @ (beats, tail) = buffer.ready(frame, cycles.end - cycles.start);
+            // What an edge moves shows in the cycle after it.
+            let (first, cycle) = (cycles.start + 1, cycles.start + Cycle::from(beats));
+            if let Route::Port(output) = route {
+                buffer.read(frame, ready, first, &mut wires[usize::from(output)]);
             } else {
-                buffer.read(frame, most, |beat| {
-                    cycle += 1;
-                    outputs.clone().for_each(|output| wires[output].send_beat(cycle, beat));
-                })
-            };
-            let wire = &mut wires[input];
-            (cycles.start + 1..cycle + 1).for_each(|cycle| wire.send_credit(cycle));
+                self.bus.clear();
+                buffer.read(frame, ready, first, &mut self.bus);
+                for output in outputs.clone() {
+                    wires[output].send_beats(End::Switch, first, self.bus.iter().copied());
+                }
+            }
+            wires[input].send_credits(End::Switch, first..cycle + 1, 1);
 
             drove(input);
             self.ports[input].held = self.ports[input].held.wrapping_sub(beats);

@@ -1,8 +1,7 @@
 //! The crossbar under the module contract: its ports, and one edge at a time.
 
-use super::wire::Pins;
 use super::{Crossbar, node_of};
-use crate::link::{LineIn, LineOut};
+use crate::link::{LineIn, LineOut, Pins};
 use crate::signal::{Declarations, Signals};
 use crate::{Cycle, Module, NOW, NodeId, signals};
 
@@ -85,7 +84,7 @@ impl Module for Crossbar {
             (std::mem::take(&mut self.pins), std::mem::take(&mut self.arriving));
         arriving.clear();
         for ((pins, &sampled), port) in pins.iter_mut().zip(inputs.fields).zip(0..) {
-            *pins = Pins { sampled, driven: LineOut::default() };
+            *pins = Pins::new(sampled);
             arriving.extend((sampled != LineIn::default()).then_some(port));
         }
         self.run(now..now + 1, &mut pins, &arriving, |_| ());

@@ -1,7 +1,7 @@
 //! One port of a crossbar: the registers of its input and of its output.
 
 use super::buffer::{Buffer, Route};
-use super::wire::Wire;
+use crate::link::{End, Wire};
 use crate::{Config, Cycle, NEVER};
 use serde::Serialize;
 
@@ -74,14 +74,10 @@ impl Port {
     /// Counts the beats and credits that arrived before `cycle`.
     #[inline(always)]
     pub fn settle(&mut self, wire: &mut impl Wire, cycle: Cycle) {
-        let (mut beats, mut credits) = (0, 0);
-        for cycle in self.settled..cycle {
-            let line = wire.take(cycle);
-            beats += u32::from(line.line_rx.valid());
-            credits += u32::from(line.line_tx_credit);
+        if self.settled < cycle {
+            self.held = self.held.wrapping_add(wire.take_beats(End::Switch, self.settled..cycle));
+            self.room = self.room.wrapping_add(wire.take_credits(End::Switch, self.settled..cycle));
+            self.settled = cycle;
         }
-        self.held = self.held.wrapping_add(beats);
-        self.room = self.room.wrapping_add(credits);
-        self.settled = self.settled.max(cycle);
     }
 }

@@ -1,10 +1,16 @@
 //! The link between an adapter and its crossbar port: two delay lines, each with a credit wire.
 
+mod delay_line;
 mod noise;
+mod wire;
 
 pub use noise::{Flip, Noise};
+pub(crate) use wire::Pins;
+pub use wire::Wire;
 
 use crate::{Beat, Cycle, Module, NEVER, NOW, signals};
+use delay_line::DelayLine;
+use std::ops::Range;
 
 signals! {
     /// What one end of a link receives.
@@ -39,49 +45,6 @@ signals! {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default)]
-struct Slot {
-    data: u64,
-    flags: u16,
-    credit: u8,
-}
-
-/// One direction: a ring with a slot for each cycle of arrival. The reader clears what it has seen.
-#[derive(Clone, Debug)]
-struct DelayLine {
-    slots: Box<[Slot]>,
-    /// The first cycle after the last arrival.
-    idle_from: Cycle,
-    noise: Option<Box<Noise>>,
-}
-
-impl DelayLine {
-    #[inline(always)]
-    fn index(&self, cycle: Cycle) -> usize {
-        cycle as usize & self.slots.len().wrapping_sub(1)
-    }
-
-    #[inline(always)]
-    fn at(&self, cycle: Cycle) -> LineIn {
-        let slot = self.slots[self.index(cycle)];
-        LineIn { line_rx: Beat { data: slot.data, flags: slot.flags }, line_tx_credit: slot.credit }
-    }
-
-    #[inline(always)]
-    fn take(&mut self, cycle: Cycle) -> LineIn {
-        let line = self.at(cycle);
-        let slot = &mut self.slots[self.index(cycle)];
-        (slot.data, slot.flags, slot.credit) = (0, 0, 0);
-        line
-    }
-
-    #[inline(always)]
-    fn arriving(&mut self, cycle: Cycle) -> &mut Slot {
-        self.idle_from = self.idle_from.max(cycle + 1);
-        &mut self.slots[self.index(cycle)]
-    }
-}
-
 /// An end of a link.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum End {
@@ -93,8 +56,8 @@ pub enum End {
 
 /// A link. Whatever is driven in cycle *t* arrives in *t* + latency.
 ///
-/// As a [`Module`] it is clocked cycle by cycle. Through [`take`](Self::take) and
-/// [`send`](Self::send), each end may instead run ahead of the other, by up to `lead` cycles.
+/// As a [`Module`] it is clocked cycle by cycle. As a [`Wire`], each end may instead run ahead of
+/// the other, by up to `lead` cycles.
 #[derive(Clone, Debug)]
 pub struct Link {
     /// Indexed by the end that sends.
@@ -102,6 +65,8 @@ pub struct Link {
     latency: Cycle,
     dies_at: Cycle,
     faulty: bool,
+    /// Indexed by the end that sends.
+    noise: [Option<Box<Noise>>; 2],
     /// Indexed by the end that sends: the far end has seen a frame start, and not yet end.
     open: [bool; 2],
     now: Cycle,
@@ -114,10 +79,9 @@ impl Link {
     /// port blocks nobody. A frame that is under way then ends at once, cut short.
     pub fn new(latency: Cycle, lead: Cycle, dies_at: Cycle) -> Self {
         let slots = Self::slots(latency, lead, dies_at != NEVER);
-        let line =
-            || DelayLine { slots: vec![Slot::default(); slots].into(), idle_from: 0, noise: None };
         Self {
-            lines: [line(), line()],
+            lines: [DelayLine::new(slots), DelayLine::new(slots)],
+            noise: [None, None],
             latency,
             dies_at,
             faulty: dies_at != NEVER,
@@ -126,14 +90,14 @@ impl Link {
         }
     }
 
-    /// Slots in each direction's ring. The credit for a swallowed beat takes a round trip.
+    /// Slots of 11 bytes in each direction's ring. The credit for a swallowed beat takes a round trip.
     pub fn slots(latency: Cycle, lead: Cycle, mortal: bool) -> usize {
         ((latency + lead).next_power_of_two() as usize) << (2 * usize::from(mortal))
     }
 
     /// Damages what `from` sends.
     pub fn add_noise(&mut self, from: End, noise: Noise) {
-        self.lines[from as usize].noise = Some(Box::new(noise));
+        self.noise[from as usize] = Some(Box::new(noise));
         self.faulty = true;
     }
 
@@ -142,65 +106,97 @@ impl Link {
         self.dies_at
     }
 
-    /// The first cycle from which nothing that is on its way arrives at `end`.
-    #[inline(always)]
-    pub fn idle_from(&self, end: End) -> Cycle {
-        self.lines[1 - end as usize].idle_from
-    }
-
     /// What arrives at `end` in `cycle`.
     #[inline(always)]
     pub fn peek(&self, end: End, cycle: Cycle) -> LineIn {
-        self.lines[1 - end as usize].at(cycle)
+        let line = &self.lines[1 - end as usize];
+        LineIn { line_rx: line.beat(cycle), line_tx_credit: line.credit(cycle) }
     }
 
-    /// Like [`peek`](Self::peek), and frees the slot. Each cycle before
-    /// [`idle_from`](Self::idle_from) must be taken.
+    /// Takes what arrives at `end` in `cycle`.
     #[inline(always)]
     pub fn take(&mut self, end: End, cycle: Cycle) -> LineIn {
-        self.lines[1 - end as usize].take(cycle)
+        let line_rx = self.beat(end, cycle);
+        self.take_beats(end, cycle..cycle + 1);
+        LineIn { line_rx, line_tx_credit: self.take_credits(end, cycle..cycle + 1) as u8 }
     }
 
     /// Drives both outputs of `end` in `cycle`.
     #[inline(always)]
     pub fn send(&mut self, end: End, cycle: Cycle, line: LineOut) {
         if line.line_tx.valid() {
-            self.send_beat(end, cycle, line.line_tx);
+            self.send_beats(end, cycle, std::iter::once(line.line_tx));
         }
         if line.line_rx_credit != 0 {
-            self.send_credit(end, cycle, line.line_rx_credit);
+            self.send_credits(end, cycle..cycle + 1, line.line_rx_credit);
         }
     }
 
-    /// Drives a valid beat from `end` in `cycle`.
-    #[inline(always)]
-    pub fn send_beat(&mut self, end: End, cycle: Cycle, beat: Beat) {
-        let beat = if self.faulty { self.damage(end, cycle, beat) } else { beat };
-        let slot = self.lines[end as usize].arriving(cycle + self.latency);
-        (slot.data, slot.flags) = (beat.data, beat.flags);
-    }
-
-    /// Drives credits from `end` in `cycle`. No fault touches them.
-    #[inline(always)]
-    pub fn send_credit(&mut self, end: End, cycle: Cycle, credit: u8) {
-        self.lines[end as usize].arriving(cycle + self.latency).credit += credit;
-    }
-
+    /// Lets the faults strike the beats that `end` has just sent in `cycles`.
     #[inline(never)]
-    fn damage(&mut self, end: End, cycle: Cycle, mut beat: Beat) -> Beat {
+    fn damage(&mut self, end: End, cycles: Range<Cycle>) {
         let side = end as usize;
-        if let Some(noise) = &mut self.lines[side].noise {
-            beat.data ^= noise.flips(beat);
+        for cycle in cycles {
+            let (line, arrival) = (&mut self.lines[side], cycle + self.latency);
+            let sent = line.beat(arrival);
+            let flips = self.noise[side].as_mut().map_or(0, |noise| noise.flips(sent));
+            if cycle < self.dies_at {
+                self.open[side] = !sent.last();
+                line.put_beats(
+                    arrival,
+                    (flips != 0).then_some(Beat { data: sent.data ^ flips, ..sent }).into_iter(),
+                );
+            } else if std::mem::take(&mut self.open[side]) {
+                line.put_beats(arrival, std::iter::once(Beat::tail(0, 8)));
+            } else {
+                line.take_beats(arrival..arrival + 1);
+                self.lines[1 - side]
+                    .put_credits(arrival + self.latency..arrival + self.latency + 1, 1);
+            }
         }
-        if cycle < self.dies_at {
-            self.open[side] = !beat.last();
-            beat
-        } else if std::mem::take(&mut self.open[side]) {
-            Beat::tail(0, 8)
-        } else {
-            self.lines[1 - side].arriving(cycle + 2 * self.latency).credit += 1;
-            Beat::IDLE
+    }
+}
+
+impl Wire for Link {
+    #[inline(always)]
+    fn idle_from(&self, end: End) -> Cycle {
+        self.lines[1 - end as usize].idle_from
+    }
+
+    #[inline(always)]
+    fn beat(&self, end: End, cycle: Cycle) -> Beat {
+        self.lines[1 - end as usize].beat(cycle)
+    }
+
+    #[inline(always)]
+    fn beats(&self, end: End, cycles: Range<Cycle>) -> impl Iterator<Item = Beat> {
+        self.lines[1 - end as usize].beats(cycles)
+    }
+
+    #[inline(always)]
+    fn take_beats(&mut self, end: End, cycles: Range<Cycle>) -> u32 {
+        self.lines[1 - end as usize].take_beats(cycles)
+    }
+
+    #[inline(always)]
+    fn take_credits(&mut self, end: End, cycles: Range<Cycle>) -> u32 {
+        self.lines[1 - end as usize].take_credits(cycles)
+    }
+
+    #[inline(always)]
+    fn send_beats(&mut self, end: End, first: Cycle, beats: impl Iterator<Item = Beat>) -> Cycle {
+        let after = self.lines[end as usize].put_beats(first + self.latency, beats) - self.latency;
+        if self.faulty {
+            self.damage(end, first..after);
         }
+        after
+    }
+
+    /// No fault touches credits.
+    #[inline(always)]
+    fn send_credits(&mut self, end: End, cycles: Range<Cycle>, credit: u8) {
+        self.lines[end as usize]
+            .put_credits(cycles.start + self.latency..cycles.end + self.latency, credit);
     }
 }
 

@@ -152,10 +152,13 @@ impl Memory {
             *word = write.data.0;
             return;
         }
-        for (lane, byte) in word.iter_mut().enumerate() {
-            if write.enable >> lane & 1 == 1 {
-                *byte = write.data.0[lane];
-            }
+        let mut enable = write.enable;
+        while enable != 0 {
+            let first = enable.trailing_zeros();
+            let end = first + (enable >> first).trailing_ones();
+            let lanes = first as usize..end as usize;
+            word[lanes.clone()].copy_from_slice(&write.data.0[lanes]);
+            enable &= u64::MAX.unbounded_shl(end);
         }
     }
 }

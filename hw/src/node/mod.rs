@@ -13,35 +13,15 @@ pub use firmware::{Firmware, Host};
 pub use observer::{Activity, Observer, Probe, Site};
 
 use crate::frame::Descriptor;
-use crate::link::{End, LineIn, LineOut, Link};
+use crate::link::{LineIn, LineOut, Pins, Wire};
 use crate::signal::{Declarations, Rails, Signals};
 use crate::{Config, Cycle, Module, NEVER, NOW, NodeId, Rail, signals};
-use adapter::{Adapter, AdapterIn, AdapterOut};
+use adapter::{Adapter, AdapterIn};
 use cpu::{Cpu, CpuIn, Notices};
 use io_adapter::{IoAdapter, IoAdapterIn};
-use memory::{Access, Memory, MemoryIn, MemoryOut, each};
+use memory::{Access, Memory, MemoryIn, MemoryOut};
+use std::ops::Range;
 use system_controller::{SystemController, SystemControllerIn, SystemControllerOut};
-
-/// What an adapter's line is plugged into.
-pub trait Plug {
-    /// Takes what the adapter drives in cycle `now`, and gives what it receives.
-    fn exchange(&mut self, now: Cycle, line: LineOut) -> LineIn;
-}
-
-impl Plug for &mut Link {
-    #[inline(always)]
-    fn exchange(&mut self, now: Cycle, line: LineOut) -> LineIn {
-        let arriving = self.take(End::Node, now);
-        self.send(End::Node, now, line);
-        arriving
-    }
-}
-
-impl Plug for &LineIn {
-    fn exchange(&mut self, _: Cycle, _: LineOut) -> LineIn {
-        **self
-    }
-}
 
 signals! {
     /// The inputs of a [`Node`].
@@ -80,20 +60,25 @@ struct Requests {
     reads: Rails,
     writes: Rails,
     notices: Notices,
+    awake: Rails,
 }
 
 impl Requests {
+    /// Takes the outputs that change at most once in a frame.
     #[inline(always)]
-    fn add(&mut self, bit: u8, adapter: &AdapterOut) {
-        let set = |rails: &mut Rails, on: bool| rails.0 |= if on { bit } else { 0 };
-        set(&mut self.reads, adapter.read.valid);
-        set(&mut self.writes, adapter.write.valid);
-        set(&mut self.notices.completions, adapter.completion.valid);
-        if adapter.retired || adapter.dropped {
-            set(&mut self.notices.retired, adapter.retired);
-            set(&mut self.notices.retired_urgent, adapter.retired_urgent);
-            set(&mut self.notices.dropped, adapter.dropped);
-        }
+    fn update(&mut self, bit: u8, adapter: &Adapter) {
+        let outputs = adapter.outputs();
+        self.awake.set(bit, adapter.wake_at().is_some());
+        self.notices.completions.set(bit, outputs.completion.valid);
+        self.notices.retired.set(bit, outputs.retired);
+        self.notices.retired_urgent.set(bit, outputs.retired_urgent);
+        self.notices.dropped.set(bit, outputs.dropped);
+    }
+
+    #[inline(always)]
+    fn with(mut self, links_down: Rails) -> Self {
+        self.notices.links_down = links_down;
+        self
     }
 }
 
@@ -126,6 +111,8 @@ pub struct Node {
     system_controller: SystemController,
     memory: Memory,
     io_adapter: IoAdapter,
+    /// The adapters' narrow outputs. They change only where an adapter takes an edge.
+    requests: Requests,
     /// The wide wires. Each is driven only during its grant, and keeps its value in between.
     bus: Box<[Access]>,
     completion: Descriptor,
@@ -144,6 +131,7 @@ impl Node {
             system_controller: SystemController::new(config),
             memory,
             io_adapter: IoAdapter::new(config),
+            requests: Requests::default(),
             bus: vec![Access::default(); config.rails].into(),
             completion: Descriptor::default(),
             cpu_wakes_at: cpu.wake_at().unwrap_or(NEVER),
@@ -171,34 +159,19 @@ impl Node {
         &self.system_controller
     }
 
-    /// Drives the wide wires from the adapters that have a grant.
-    #[inline(always)]
-    fn drive_bus(&mut self) {
-        let controller = self.system_controller.outputs();
-        for rail in each(controller.read_grants) {
-            self.bus[rail].read_address = self.adapters[rail].outputs().read.address;
-        }
-        for rail in each(controller.write_grants) {
-            self.bus[rail].write = *self.adapters[rail].outputs().write.fields;
-        }
-        for rail in each(self.cpu.outputs().completion_ready) {
-            self.completion = *self.adapters[rail].outputs().completion.fields;
-        }
-    }
-
-    fn requests(&self, links_down: Rails) -> Requests {
-        let mut requests = Requests::default();
-        requests.notices.links_down = links_down;
-        for (rail, adapter) in self.adapters.iter().enumerate() {
-            requests.add(1 << rail, &adapter.outputs());
-        }
-        requests
-    }
-
     /// Shows each module to `probe`, with the inputs that the next edge samples.
     pub fn probe(&mut self, inputs: NodeIn, probe: &mut impl Probe) {
-        self.drive_bus();
-        let requests = self.requests(inputs.links_down);
+        let controller = self.system_controller.outputs();
+        for (rail, (adapter, bus)) in self.adapters.iter().zip(&mut self.bus).enumerate() {
+            let ready = self.cpu.outputs().completion_ready;
+            drive_read(bus, adapter, controller.read_grants.0 >> rail & 1 == 1);
+            drive_write(
+                (bus, &mut self.completion),
+                adapter,
+                [controller.write_grants, ready].map(|rails| rails.0 >> rail & 1 == 1),
+            );
+        }
+        let requests = self.requests.with(inputs.links_down);
         let (controller, memory) = (self.system_controller.outputs(), self.memory.outputs());
         let (io_in, memory_in) = granted_wires(&controller, &self.bus);
         probe.module(
@@ -207,7 +180,8 @@ impl Node {
             &cpu_wires(controller.posted, &requests, self.completion),
         );
         probe.module(Site::IoAdapter, &self.io_adapter, &io_in);
-        let controller_in = controller_wires(&self.cpu, &self.io_adapter, &requests);
+        let controller_in =
+            controller_wires(&self.cpu, &self.io_adapter, requests.reads, requests.writes);
         probe.module(Site::SystemController, &self.system_controller, &controller_in);
         probe.module(Site::Memory, &self.memory, &memory_in);
         let ready = self.cpu.outputs().completion_ready;
@@ -219,45 +193,68 @@ impl Node {
         }
     }
 
-    /// The rising edge, with each adapter plugged straight into its link. Without `SLEEP`, every
-    /// module is clocked whether or not it has work. Returns whether an adapter is awake.
+    /// The rising edge of the first of `cycles`, with each adapter plugged straight into its wire.
+    /// Returns whether an adapter is awake.
+    ///
+    /// The wires must hold all that arrives in `cycles`, since parts of an adapter may run ahead to
+    /// their end. Without `SLEEP`, every module is clocked whether or not it has work.
     #[inline(always)]
     pub fn edge<const SLEEP: bool>(
         &mut self,
-        now: Cycle,
-        plugs: &mut [impl Plug],
+        cycles: Range<Cycle>,
+        wires: &mut [&mut impl Wire],
         links_down: Rails,
         observer: &mut impl Observer,
     ) -> bool {
-        self.drive_bus();
+        let (now, Requests { reads, writes, .. }) = (cycles.start, self.requests);
+
         let (controller, memory) = (self.system_controller.outputs(), self.memory.outputs());
-        let ready = self.cpu.outputs().completion_ready;
-        let mut requests = Requests::default();
-        requests.notices.links_down = links_down;
-        let (mut bit, mut awake) = (1, false);
-        for ((adapter, plug), answer) in self.adapters.iter_mut().zip(plugs).zip(memory.fields) {
-            let outputs = adapter.outputs();
-            requests.add(bit, &outputs);
-            let line = plug.exchange(now, outputs.fields);
-            adapter.edge::<SLEEP>(
-                now,
-                &adapter_wires(bit, &controller, &memory, answer, ready, line),
-                observer,
-            );
-            awake |= adapter.wake_at().is_some();
+        let (posted, ready) = (controller.posted, self.cpu.outputs().completion_ready);
+        let requests = self.requests.with(links_down);
+        let cpu_in = (!SLEEP
+            || self.cpu_wakes_at <= now
+            || posted.0 != 0
+            || self.cpu.heeds(&requests.notices))
+        .then_some(requests);
+
+        let to_send = posted.0 | controller.read_grants.0 | memory.reads_done.0;
+        let to_receive = ready.0 | controller.write_grants.0 | memory.writes_done.0;
+        let mut bit = 1;
+        for (((adapter, bus), answer), wire) in
+            self.adapters.iter_mut().zip(&mut self.bus).zip(memory.fields).zip(wires)
+        {
+            let inputs =
+                || adapter_wires(bit, &controller, &memory, answer, ready, LineIn::default());
+            if !SLEEP || to_send & bit != 0 || adapter.send_is_due(now) {
+                drive_read(bus, adapter, inputs().read_grant);
+                if adapter.clock_send_path(cycles.clone(), inputs(), *wire, observer) {
+                    self.requests.update(bit, adapter);
+                }
+                self.requests.reads.set(bit, adapter.outputs().read.valid);
+            }
+            if !SLEEP || to_receive & bit != 0 || adapter.receive_is_due(now) {
+                drive_write(
+                    (bus, &mut self.completion),
+                    adapter,
+                    [inputs().write_grant, inputs().completion_ready],
+                );
+                if adapter.clock_receive_path(cycles.clone(), inputs(), *wire, observer) {
+                    self.requests.update(bit, adapter);
+                }
+                self.requests.writes.set(bit, adapter.outputs().write.valid);
+            }
             bit <<= 1;
         }
 
-        let posted = controller.posted;
         let (io_in, memory_in) = granted_wires(&controller, &self.bus);
         self.memory.clock(now, memory_in);
-        self.system_controller.clock(now, controller_wires(&self.cpu, &self.io_adapter, &requests));
+        self.system_controller
+            .clock(now, controller_wires(&self.cpu, &self.io_adapter, reads, writes));
         self.io_adapter.clock(now, io_in);
-        if !SLEEP || self.cpu_wakes_at <= now || posted.0 != 0 || self.cpu.heeds(&requests.notices)
-        {
+        if let Some(requests) = cpu_in {
             self.clock_cpu(now, cpu_wires(posted, &requests, self.completion), observer);
         }
-        awake
+        self.requests.awake.0 != 0
     }
 
     #[inline(never)]
@@ -273,9 +270,9 @@ impl Node {
     /// The next cycle in which it has work of the broadcast, if no beat or credit comes. Unlike
     /// [`wake_at`](Module::wake_at) it leaves out the IO adapter, which never rests.
     pub fn work_at(&self, links_down: Rails) -> Option<Cycle> {
-        let requests = self.requests(links_down);
+        let requests = self.requests.with(links_down);
         let controller = self.system_controller.outputs();
-        if self.adapters.iter().any(|adapter| adapter.wake_at().is_some())
+        if requests.awake.0 != 0
             || self.cpu.heeds(&requests.notices)
             || controller.read_grants.0 | controller.write_grants.0 | controller.posted.0 != 0
         {
@@ -297,6 +294,29 @@ impl Node {
     }
 }
 
+/// Drives the bus from an adapter that has a read grant.
+#[inline(always)]
+fn drive_read(bus: &mut Access, adapter: &Adapter, granted: bool) {
+    if granted {
+        bus.read_address = adapter.outputs().read.address;
+    }
+}
+
+/// Drives the bus from an adapter that has a write grant, and the CPU from one that it listens to.
+#[inline(always)]
+fn drive_write(
+    (bus, completion): (&mut Access, &mut Descriptor),
+    adapter: &Adapter,
+    [granted, heard]: [bool; 2],
+) {
+    if granted {
+        bus.write = *adapter.outputs().write.fields;
+    }
+    if heard {
+        *completion = *adapter.outputs().completion.fields;
+    }
+}
+
 /// The wires from the system controller's grants to the IO adapter and the memory.
 #[inline(always)]
 fn granted_wires<'a>(
@@ -313,13 +333,14 @@ fn granted_wires<'a>(
 fn controller_wires<'a>(
     cpu: &'a Cpu,
     io_adapter: &IoAdapter,
-    requests: &Requests,
+    read_requests: Rails,
+    write_requests: Rails,
 ) -> SystemControllerIn<'a> {
     SystemControllerIn {
         post: cpu.outputs().post,
         io_words: io_adapter.outputs().io_words,
-        read_requests: requests.reads,
-        write_requests: requests.writes,
+        read_requests,
+        write_requests,
     }
 }
 
@@ -337,9 +358,9 @@ impl Module for Node {
     }
 
     fn clock(&mut self, now: Cycle, inputs: NodeIn) {
-        let mut plugs: [_; crate::MAX_RAILS] =
-            std::array::from_fn(|rail| &inputs.fields[rail % inputs.fields.len()]);
-        self.edge::<true>(now, &mut plugs, inputs.links_down, &mut ());
+        let mut pins = [Pins::default(); crate::MAX_RAILS];
+        pins.iter_mut().zip(inputs.fields).for_each(|(pins, &line)| *pins = Pins::new(line));
+        self.edge::<true>(now..now + 1, &mut pins.each_mut(), inputs.links_down, &mut ());
     }
 
     fn wake_at(&self) -> Option<Cycle> {

@@ -120,8 +120,11 @@ impl Module for SystemController {
         (self.posted, self.io_granted, self.grants) = (Rails(0), 0, 0);
 
         // Only a fraction of a word carries over: idle cycles earn nothing that lasts.
-        let carried = (now - self.since).saturating_mul(self.rate).saturating_add(self.budget);
-        let earned = carried.min(ONE_WORD_PER_CYCLE - 1) + self.rate;
+        if now != self.since {
+            let earned = (now - self.since).saturating_mul(self.rate).saturating_add(self.budget);
+            self.budget = earned.min(ONE_WORD_PER_CYCLE - 1);
+        }
+        let earned = self.budget + self.rate;
         let mut words = earned / ONE_WORD_PER_CYCLE;
         if post && words != 0 {
             (self.posted, self.command) = (Rails(inputs.post.rail.bit()), inputs.post.fields);
@@ -134,9 +137,8 @@ impl Module for SystemController {
             io_words -= self.io_granted;
             words -= u64::from(self.io_granted);
         }
-        while words != 0
-            && let Some(port) = self.arbiter.grant(&[requests.into()])
-        {
+        while words != 0 && requests != 0 {
+            let port = self.arbiter.grant_narrow(requests.into());
             self.grants += 1 << port;
             requests -= 1 << port;
             self.usage.adapter_words += 1;

@@ -46,9 +46,17 @@ impl RoundRobin {
     }
 
     /// Picks the winner and moves past it.
-    #[inline(always)]
     pub fn grant(&mut self, requests: &[u64]) -> Option<usize> {
         self.pick(requests).inspect(|&winner| self.pass(winner))
+    }
+
+    /// [`grant`](Self::grant) for at most 32 requesters, of which one or more ask. It has no branch.
+    #[inline(always)]
+    pub fn grant_narrow(&mut self, requests: u32) -> usize {
+        let turned = u64::from(requests).rotate_right(self.pointer as u32);
+        let winner = (self.pointer + turned.trailing_zeros() as usize) % 64;
+        self.pass(winner);
+        winner
     }
 }
 

@@ -72,7 +72,7 @@ impl Firmware for ScheduleFirmware {
             let is_new = !self.held.has(&frame.range());
             if is_new {
                 self.held.bytes.insert(frame.range());
-                self.sending.progress(host, &self.held);
+                self.sending.progress(host, &self.held, self.held.blocks.at(frame.offset));
             }
             if let Some(receiving) = &mut self.receiving {
                 receiving.data(host, &self.held, rail, frame, is_new);

@@ -19,6 +19,8 @@ struct Port {
     next: usize,
     /// The sends last posted on this rail, moved ones too. The adapter still has the newest.
     posted: VecDeque<Place>,
+    /// The block that `next` waits for, as long as it is known not to be whole.
+    awaited: Option<u32>,
     /// Likewise the resends.
     resent: VecDeque<Descriptor>,
 }
@@ -46,8 +48,11 @@ impl Sending {
         }
     }
 
-    /// New bytes are in memory.
-    pub fn progress(&mut self, host: &mut Host, held: &Held) {
+    /// New bytes of `block` are in memory.
+    pub fn progress(&mut self, host: &mut Host, held: &Held, block: u32) {
+        for port in &mut self.ports {
+            port.awaited.take_if(|awaited| *awaited == block);
+        }
         while let Some((peer, rail)) = self.disappointed.pop_first() {
             host.post_urgent(rail, control(host, peer, AGAIN, 0..0));
         }
@@ -57,12 +62,14 @@ impl Sending {
     /// Posts each rail's sends strictly in order, each once its block is whole and a slot is free.
     pub fn post(&mut self, host: &mut Host, held: &Held) {
         loop {
+            for port in self.ports.iter_mut().filter(|port| port.awaited.is_none()) {
+                let block = port.sends.get(port.next).map(|send| send.block);
+                port.awaited = block.filter(|&block| !held.has(&held.blocks.range(block)));
+            }
             let ready = self.ports.iter().enumerate().filter_map(|(home, port)| {
-                let send = port.sends.get(port.next)?;
+                let send = port.sends.get(port.next).filter(|_| port.awaited.is_none())?;
                 let rail = self.rail_for(host, (home, port.next), send.dst);
-                (host.outstanding(rail, false) < COMMAND_SLOTS
-                    && held.has(&held.blocks.range(send.block)))
-                .then_some((*send, home, rail))
+                (host.outstanding(rail, false) < COMMAND_SLOTS).then_some((*send, home, rail))
             });
             let Some((send, home, rail)) = ready.min_by_key(|(send, ..)| send.step) else { return };
             let range = held.blocks.range(send.block);

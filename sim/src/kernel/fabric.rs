@@ -3,7 +3,7 @@
 use super::set::Set;
 use super::tap::Tap;
 use railcast_hw::crossbar::{Crossbar, CrossbarIn};
-use railcast_hw::link::{End, LineIn, Link};
+use railcast_hw::link::{End, LineIn, Link, Wire};
 use railcast_hw::{Cycle, Module, NEVER};
 use std::ops::Range;
 

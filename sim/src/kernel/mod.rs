@@ -18,7 +18,7 @@ pub(crate) use station::Station;
 pub(crate) use tap::{Captured, Tap, Watch};
 
 use arrayvec::ArrayVec;
-use railcast_hw::link::{End, Link};
+use railcast_hw::link::{End, Link, Wire};
 use railcast_hw::{Config, Cycle, MAX_RAILS, NEVER};
 use rayon::prelude::*;
 use set::Set;

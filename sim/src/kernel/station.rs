@@ -2,7 +2,7 @@
 
 use super::journal::Journal;
 use super::tap::Tap;
-use railcast_hw::link::{End, LineIn, Link};
+use railcast_hw::link::{End, LineIn, Link, Wire};
 use railcast_hw::node::{Node, NodeIn};
 use railcast_hw::signal::Rails;
 use railcast_hw::{Cycle, MAX_RAILS, NEVER, Rail};
@@ -74,7 +74,8 @@ impl Station {
     ) -> bool {
         let (mut cycle, goal) = (*now, if until_done { 0 } else { u64::MAX });
         loop {
-            let is_awake = self.node.edge::<true>(cycle, links, links_down, &mut self.journal);
+            let is_awake =
+                self.node.edge::<true>(cycle..stop, links, links_down, &mut self.journal);
             cycle += 1;
             if cycle == stop || self.journal.lacking == goal || !is_awake && cycle >= quiet_from {
                 *now = cycle;
@@ -107,7 +108,7 @@ impl Station {
             return self.sprint(links, now, cycle + 1, 0, links_down, false);
         }
         *now += 1;
-        self.node.edge::<false>(cycle, links, links_down, &mut self.journal)
+        self.node.edge::<false>(cycle..cycle + 1, links, links_down, &mut self.journal)
     }
 
     /// Works out when a node whose adapters rest must be clocked again.

@@ -37,7 +37,7 @@ pub(crate) fn run(machine: &Machine, blocks: u64) -> u64 {
     let (nodes, rails, bytes) = (config.nodes as f64, config.rails as f64, config.bytes as f64);
     let blocks = blocks.min(config.bytes);
     let frames = blocks * config.bytes.div_ceil(blocks).div_ceil(config.max_data().into());
-    let link = 32.0
+    let link = 22.0
         * Link::slots(config.link_latency, Order::lead(config, None), machine.is_mortal()) as f64;
     let adapter = Reader::capacity(config) as f64
         + 56.0 * Writer::frames(config) as f64

@@ -11,7 +11,7 @@ use crate::simulation::footprint;
 use crate::{Limits, Result, Scenario};
 use railcast_hw::crossbar::Crossbar;
 use railcast_hw::frame::{GAP_BYTES, MIN_BYTES};
-use railcast_hw::link::{End, LineOut, Link};
+use railcast_hw::link::{End, LineOut, Link, Wire};
 use railcast_hw::primitives::stream;
 use railcast_hw::{Config, Cycle, NEVER, Policy, Queues, Rail};
 use rand::seq::SliceRandom;
@@ -108,7 +108,7 @@ impl Traffic {
             "the limit on cycles is 1 to {MOST_CYCLES}"
         );
         let links =
-            32 * config.nodes * Link::slots(config.link_latency, Order::lead(&config, None), false);
+            22 * config.nodes * Link::slots(config.link_latency, Order::lead(&config, None), false);
         limits.admit(footprint::crossbar(&config) as u64 + links as u64)?;
         Ok(config)
     }

@@ -7,19 +7,20 @@
 
 pub mod host_interface;
 pub mod net_interface;
+mod paths;
 pub mod rx_control;
 pub mod tx_control;
 
 use super::memory::Word;
-use super::observer::{Activity, Observer, Probe, Site};
+use super::observer::{Probe, Site};
 use crate::frame::Offer;
-use crate::link::{LineIn, LineOut};
+use crate::link::{LineIn, LineOut, Pins};
 use crate::primitives::Mark;
 use crate::{Config, Cycle, Module, NOW, NodeId, Rail, signals};
 use host_interface::{
     Command, HostInterface, ReadRequest, Reader, ReaderIn, WriteRequest, Writer, WriterIn,
 };
-use net_interface::{LineState, NetInterface, Receiver, ReceiverIn, Transmitter, TransmitterIn};
+use net_interface::{NetInterface, Receiver, ReceiverIn, Transmitter, TransmitterIn};
 use rx_control::{RxControl, RxControlIn, Verdict};
 use tx_control::{TxControl, TxControlIn};
 
@@ -65,8 +66,22 @@ signals! {
     }
 }
 
-/// Four modules, wired as a send path and a receive path. A path that has no work and no input
-/// is not clocked.
+impl AdapterIn<'_> {
+    /// Nothing from the node, and nothing from the link.
+    pub const IDLE: AdapterIn<'static> = AdapterIn {
+        posted: false,
+        command: &Command { urgent: false, fields: *Offer::NONE.fields },
+        read_grant: false,
+        read_done: false,
+        read_data: &Word::ZERO,
+        write_grant: false,
+        write_done: false,
+        completion_ready: false,
+        fields: LineIn { line_rx: crate::Beat::IDLE, line_tx_credit: 0 },
+    };
+}
+
+/// Four modules, wired as a send path and a receive path.
 #[derive(Clone, Debug)]
 pub struct Adapter {
     host_interface: HostInterface,
@@ -74,8 +89,7 @@ pub struct Adapter {
     net_interface: NetInterface,
     rx_control: RxControl,
     rail: Rail,
-    sending: bool,
-    receiving: bool,
+    progress: paths::Progress,
 }
 
 /// The wires of the send path.
@@ -141,8 +155,7 @@ impl Adapter {
             net_interface: NetInterface::new(config, rail),
             rx_control: RxControl::new(config, node, rail),
             rail,
-            sending: false,
-            receiving: false,
+            progress: paths::Progress::default(),
         }
     }
 
@@ -163,87 +176,6 @@ impl Adapter {
         probe.module(Site::TxControl(self.rail), &self.tx_control, &tx_control);
         probe.module(Site::NetInterface(self.rail), net, &(transmitter, receiver));
         probe.module(Site::RxControl(self.rail), &self.rx_control, &rx_control);
-    }
-
-    /// The rising edge. Without `SLEEP`, both paths are clocked whether or not they have work.
-    #[inline(always)]
-    pub(super) fn edge<const SLEEP: bool>(
-        &mut self,
-        now: Cycle,
-        inputs: &AdapterIn,
-        observer: &mut impl Observer,
-    ) {
-        let line = inputs.fields;
-        if !SLEEP
-            || self.sending
-            || inputs.posted
-            || inputs.read_grant
-            || inputs.read_done
-            || line.line_tx_credit != 0
-        {
-            self.clock_send_path(now, inputs, observer);
-        }
-        if !SLEEP
-            || self.receiving
-            || line.line_rx.valid()
-            || inputs.write_grant
-            || inputs.write_done
-            || inputs.completion_ready
-        {
-            self.clock_receive_path(now, inputs, observer);
-        }
-    }
-
-    #[inline(always)]
-    fn clock_send_path(&mut self, now: Cycle, inputs: &AdapterIn, observer: &mut impl Observer) {
-        let (reader, transmitter) =
-            (&mut self.host_interface.reader, &mut self.net_interface.transmitter);
-        let (reader_in, control_in, transmitter_in) =
-            send_wires(reader, &self.tx_control, transmitter, inputs);
-        transmitter.clock(now, transmitter_in);
-        self.tx_control.clock(now, control_in);
-        reader.clock(now, reader_in);
-
-        self.sending =
-            transmitter.state() != LineState::Idle || self.between_frames(now, inputs, observer);
-    }
-
-    /// Reports what the idle line does in the next cycle, and whether the send path has work.
-    fn between_frames(&self, now: Cycle, inputs: &AdapterIn, observer: &mut impl Observer) -> bool {
-        let (reader, transmitter) = (&self.host_interface.reader, &self.net_interface.transmitter);
-        let (_, control, line) = send_wires(reader, &self.tx_control, transmitter, inputs);
-        let activity = match (line.tx_frame.valid(), control.tx_frame_ready) {
-            (true, true) => Activity::Sending,
-            (true, false) => Activity::Credits,
-            _ if reader.is_loaded() => Activity::Memory,
-            _ => Activity::Idle,
-        };
-        observer.port(self.rail, now + 1, activity, self.tx_control.frame());
-        activity == Activity::Sending
-            || self.tx_control.starts(&control)
-            || reader.wake_at().or(self.tx_control.wake_at()).or(transmitter.wake_at()).is_some()
-    }
-
-    #[inline(always)]
-    fn clock_receive_path(&mut self, now: Cycle, inputs: &AdapterIn, observer: &mut impl Observer) {
-        let (receiver, writer) =
-            (&mut self.net_interface.receiver, &mut self.host_interface.writer);
-        let (receiver_in, control_in, writer_in) =
-            receive_wires(receiver, &self.rx_control, writer, inputs);
-        writer.clock(now, writer_in);
-        if writer.outputs().stored {
-            observer.stored(self.rail, now + 1, writer.last_stored());
-        }
-        self.rx_control.clock(now, control_in);
-        let verdict = self.rx_control.outputs().verdict;
-        if verdict != Verdict::None {
-            observer.verdict(self.rail, now + 1, verdict);
-        }
-        receiver.clock(now, receiver_in);
-
-        self.receiving = receiver.wake_at().is_some()
-            || self.rx_control.wake_at().or(writer.wake_at()).is_some()
-            || self.rx_control.outputs().rx_data.valid() && writer.outputs().rx_data_ready;
     }
 }
 
@@ -274,11 +206,13 @@ impl Module for Adapter {
     }
 
     fn clock(&mut self, now: Cycle, inputs: AdapterIn) {
-        self.edge::<true>(now, &inputs, &mut ());
+        let pins = &mut Pins::new(inputs.fields);
+        self.clock_send_path(now..now + 1, inputs, pins, &mut ());
+        self.clock_receive_path(now..now + 1, inputs, pins, &mut ());
     }
 
     #[inline(always)]
     fn wake_at(&self) -> Option<Cycle> {
-        NOW.filter(|_| self.sending || self.receiving)
+        NOW.filter(|_| self.progress.is_awake())
     }
 }

@@ -171,6 +171,44 @@ impl RxControl {
         }
     }
 
+    /// The edge of the side that faces the line.
+    #[inline(always)]
+    pub(in crate::node) fn store(&mut self, rx_frame: Beat, rx_status: FrameStatus) {
+        self.verdict = Verdict::None;
+        if rx_frame.valid() {
+            if self.level() < self.depth {
+                self.ram[self.cell(self.write)] = rx_frame.data();
+                self.write = self.write.wrapping_add(1);
+            } else {
+                self.overflowed = true;
+                self.owed += 1;
+            }
+            if rx_frame.last() {
+                self.end(rx_frame, rx_status);
+            }
+        }
+    }
+
+    /// The edge of the side that faces host interface control.
+    #[inline(always)]
+    pub(in crate::node) fn drain(&mut self, rx_data_ready: bool) {
+        if self.remaining > 8 && rx_data_ready {
+            self.remaining -= 8;
+            self.free(1);
+        } else {
+            if self.remaining != 0 && rx_data_ready {
+                self.remaining = 0;
+                self.free(self.read_end.wrapping_sub(self.read));
+            }
+            if self.remaining == 0 && self.read != self.commit {
+                self.open();
+            }
+        }
+
+        self.credit = self.owed != 0;
+        self.owed -= u32::from(self.credit);
+    }
+
     /// Starts to read the next good frame.
     fn open(&mut self) {
         let Header { source, command, tag, size, offset, .. } = self.header_at(self.read);
@@ -199,10 +237,11 @@ impl Module for RxControl {
 
     #[inline(always)]
     fn outputs(&self) -> RxControlOut<'_> {
+        let data = self.ram.get(self.cell(self.read)).copied().unwrap_or_default();
         let rx_data = match self.remaining {
-            9.. => Beat::full(self.ram[self.cell(self.read)]),
+            9.. => Beat::full(data),
             0 => Beat::IDLE,
-            size => Beat::tail(self.ram[self.cell(self.read)], size),
+            size => Beat::tail(data, size),
         };
         let header = Offer { valid: rx_data.valid(), fields: &self.header };
         RxControlOut { verdict: self.verdict, header, rx_data, rx_frame_credit: self.credit }
@@ -214,35 +253,8 @@ impl Module for RxControl {
         _now: Cycle,
         RxControlIn { rx_frame, rx_status, rx_data_ready }: RxControlIn,
     ) {
-        self.verdict = Verdict::None;
-        if rx_frame.valid() {
-            if self.level() < self.depth {
-                self.ram[self.cell(self.write)] = rx_frame.data();
-                self.write = self.write.wrapping_add(1);
-            } else {
-                self.overflowed = true;
-                self.owed += 1;
-            }
-            if rx_frame.last() {
-                self.end(rx_frame, rx_status);
-            }
-        }
-
-        if self.remaining > 8 && rx_data_ready {
-            self.remaining -= 8;
-            self.free(1);
-        } else {
-            if self.remaining != 0 && rx_data_ready {
-                self.remaining = 0;
-                self.free(self.read_end.wrapping_sub(self.read));
-            }
-            if self.remaining == 0 && self.read != self.commit {
-                self.open();
-            }
-        }
-
-        self.credit = self.owed != 0;
-        self.owed -= u32::from(self.credit);
+        self.store(rx_frame, rx_status);
+        self.drain(rx_data_ready);
     }
 
     #[inline(always)]

@@ -87,6 +87,12 @@ impl TxControl {
         &self.frame
     }
 
+    /// Whether it passes data straight through, with more than one beat to go.
+    #[inline(always)]
+    pub(in crate::node) fn is_mid_frame(&self) -> bool {
+        self.state == TxState::Data && self.beats > 1 && self.out.continues() && !self.spare.valid()
+    }
+
     /// Whether the next edge starts a frame.
     #[inline(always)]
     pub(in crate::node) fn starts(&self, inputs: &TxControlIn) -> bool {

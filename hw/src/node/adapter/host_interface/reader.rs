@@ -88,6 +88,8 @@ pub struct Reader {
     asked: u64,
     filled: u64,
     taken: u64,
+    /// The ring is free up to here. It catches up with `taken` whenever the stream pauses.
+    released: u64,
     /// The end of the current burst. Equal to `taken` when there is none.
     end: u64,
     address: Address,
@@ -117,6 +119,7 @@ impl Reader {
             asked: 0,
             filled: 0,
             taken: 0,
+            released: 0,
             end: 0,
             address: 0,
             words: 0,
@@ -166,16 +169,17 @@ impl Reader {
 
     #[inline(always)]
     fn eight_bytes(&self) -> u64 {
-        let place = self.place(self.taken);
-        u64::from_le_bytes(self.ring[place..place + 8].try_into().expect("eight bytes"))
+        let bytes = self.ring.get(self.place(self.taken)..).and_then(<[u8]>::first_chunk);
+        bytes.map_or(0, |&bytes| u64::from_le_bytes(bytes))
     }
 
     #[inline(always)]
-    fn has_full_beat(&self) -> bool {
+    pub(in crate::node) fn has_full_beat(&self) -> bool {
         self.taken + 8 < self.end && self.taken + 8 <= self.filled
     }
 
     /// The burst's last beat if it is ready. A control frame's only beat is its argument.
+    #[inline(always)]
     fn tail(&self) -> Beat {
         let burst = &self.current.command.fields;
         match self.end - self.taken {
@@ -187,7 +191,7 @@ impl Reader {
     }
 
     #[inline(always)]
-    fn may_cut(&self) -> bool {
+    pub(in crate::node) fn may_cut(&self) -> bool {
         self.words == 0 && self.commands != 0 && self.bursts.room() != 0
     }
 
@@ -231,6 +235,44 @@ impl Reader {
         }
     }
 
+    /// The edge of the side that faces transmission control.
+    #[inline(always)]
+    pub(in crate::node) fn stream(&mut self, ready: bool) {
+        (self.retired, self.retired_urgent) = (false, false);
+        if ready && self.has_full_beat() {
+            self.taken += 8;
+            return;
+        }
+        if ready && self.tail().valid() {
+            self.taken = self.end;
+            self.retired = self.current.ends_command;
+            self.retired_urgent = self.retired && self.current.command.urgent;
+        }
+        if self.taken == self.end {
+            self.advance();
+        }
+        self.released = self.taken;
+    }
+
+    /// The edge of the side that faces the system controller.
+    #[inline(always)]
+    pub(in crate::node) fn fetch(&mut self, inputs: &ReaderIn) {
+        if inputs.read_done {
+            self.fill(inputs.read_data);
+        }
+        if inputs.read_grant {
+            self.asked += WORD_BYTES;
+            self.address += WORD_BYTES;
+            self.words -= 1;
+        } else if self.may_cut() {
+            self.cut();
+        }
+        if inputs.posted {
+            self.queues[usize::from(inputs.command.urgent)].push(inputs.command.fields);
+            self.commands += 1;
+        }
+    }
+
     #[inline(always)]
     fn fill(&mut self, word: &Word) {
         let place = self.place(self.filled);
@@ -239,7 +281,7 @@ impl Reader {
             self.ring[self.capacity as usize..].copy_from_slice(&word.0);
         }
         self.filled += WORD_BYTES;
-        self.high_water = self.high_water.max(self.filled.saturating_sub(self.taken));
+        self.high_water = self.high_water.max(self.filled.saturating_sub(self.released));
     }
 }
 
@@ -250,7 +292,7 @@ impl Module for Reader {
     #[inline(always)]
     fn outputs(&self) -> ReaderOut<'_> {
         let ready = self.filled.min(self.end);
-        let has_room = self.asked + WORD_BYTES <= self.taken + self.capacity;
+        let has_room = self.asked + WORD_BYTES <= self.released + self.capacity;
         ReaderOut {
             read: ReadRequest { valid: self.words != 0 && has_room, address: self.address },
             burst: Offer { valid: self.taken != self.end, fields: &self.current.command.fields },
@@ -267,33 +309,8 @@ impl Module for Reader {
 
     #[inline(always)]
     fn clock(&mut self, _now: Cycle, inputs: ReaderIn) {
-        (self.retired, self.retired_urgent) = (false, false);
-        if inputs.tx_data_ready && self.has_full_beat() {
-            self.taken += 8;
-        } else {
-            if inputs.tx_data_ready && self.tail().valid() {
-                self.taken = self.end;
-                self.retired = self.current.ends_command;
-                self.retired_urgent = self.retired && self.current.command.urgent;
-            }
-            if self.taken == self.end {
-                self.advance();
-            }
-        }
-        if inputs.read_done {
-            self.fill(inputs.read_data);
-        }
-        if self.may_cut() {
-            self.cut();
-        } else if inputs.read_grant {
-            self.asked += WORD_BYTES;
-            self.address += WORD_BYTES;
-            self.words -= 1;
-        }
-        if inputs.posted {
-            self.queues[usize::from(inputs.command.urgent)].push(inputs.command.fields);
-            self.commands += 1;
-        }
+        self.stream(inputs.tx_data_ready);
+        self.fetch(&inputs);
     }
 
     #[inline(always)]

@@ -157,6 +157,48 @@ impl Writer {
         }
     }
 
+    #[inline(always)]
+    pub(in crate::node) fn is_mid_frame(&self) -> bool {
+        self.ready && self.in_frame
+    }
+
+    /// Whether a full beat would go into the word under assembly, and leave it unfinished.
+    #[inline(always)]
+    pub(in crate::node) fn is_mid_word(&self) -> bool {
+        self.is_mid_frame() && self.fill < WORD_BYTES as usize - 8
+    }
+
+    /// The edge of the side that faces receive control.
+    #[inline(always)]
+    pub(in crate::node) fn take(&mut self, inputs: &WriterIn) {
+        if self.ready && inputs.rx_data.valid() {
+            if self.in_frame && !inputs.rx_data.last() {
+                self.gather(inputs.rx_data, 8);
+            } else {
+                self.edge_of_frame(inputs.header.fields, inputs.rx_data);
+            }
+        }
+    }
+
+    /// The edge of the side that faces the system controller and the CPU.
+    #[inline(always)]
+    pub(in crate::node) fn retire(&mut self, inputs: &WriterIn) {
+        if inputs.write_grant {
+            self.writes.pop();
+            self.update_ready();
+        }
+        if inputs.completion_ready {
+            self.completions.pop();
+            self.update_ready();
+        }
+        self.acknowledged += u64::from(inputs.write_done);
+        self.stored = self.has_landed();
+        if self.stored {
+            self.last_stored = self.landing.pop().expect("a frame has landed").0;
+            self.completions.push(self.last_stored);
+        }
+    }
+
     /// A last beat may finish two words at once.
     #[inline(always)]
     fn update_ready(&mut self) {
@@ -188,27 +230,8 @@ impl Module for Writer {
 
     #[inline(always)]
     fn clock(&mut self, _now: Cycle, inputs: WriterIn) {
-        if self.ready && inputs.rx_data.valid() {
-            if self.in_frame && !inputs.rx_data.last() {
-                self.gather(inputs.rx_data, 8);
-            } else {
-                self.edge_of_frame(inputs.header.fields, inputs.rx_data);
-            }
-        }
-        if inputs.write_grant {
-            self.writes.pop();
-            self.update_ready();
-        }
-        if inputs.completion_ready {
-            self.completions.pop();
-            self.update_ready();
-        }
-        self.acknowledged += u64::from(inputs.write_done);
-        self.stored = self.has_landed();
-        if self.stored {
-            self.last_stored = self.landing.pop().expect("a frame has landed").0;
-            self.completions.push(self.last_stored);
-        }
+        self.take(&inputs);
+        self.retire(&inputs);
     }
 
     #[inline(always)]

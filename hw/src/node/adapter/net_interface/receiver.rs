@@ -65,7 +65,38 @@ impl Receiver {
         }
     }
 
+    #[inline(always)]
+    pub(in crate::node) fn holds_beats(&self) -> bool {
+        self.held.valid() || self.out.rx_frame.valid()
+    }
+
+    #[inline(always)]
+    pub(in crate::node) fn is_mid_frame(&self) -> bool {
+        self.held.continues() && self.out.rx_frame.continues()
+    }
+
+    /// The edge of the credit wire.
+    #[inline(always)]
+    pub(in crate::node) fn pass_credit(&mut self, credit: bool) {
+        self.out.line_rx_credit = credit.into();
+    }
+
+    /// The edge of the data path.
+    #[inline(always)]
+    pub(in crate::node) fn receive(&mut self, beat: Beat) {
+        self.out.rx_frame = std::mem::take(&mut self.held);
+        self.out.rx_status = std::mem::take(&mut self.held_status);
+        if beat.last() {
+            self.end(beat);
+        } else if beat.valid() {
+            self.held = Beat::full(beat.data());
+            self.crc = self.crc.beat(beat.data());
+            self.beats = self.beats.wrapping_add(1);
+        }
+    }
+
     /// Takes a frame's last beat, while the one before it goes out.
+    #[inline(always)]
     fn end(&mut self, beat: Beat) {
         let status = match 8 * u64::from(self.beats) + u64::from(beat.size()) {
             bytes if bytes < MIN_BYTES.into() => FrameStatus::Runt,
@@ -99,26 +130,13 @@ impl Module for Receiver {
 
     #[inline(always)]
     fn clock(&mut self, _now: Cycle, ReceiverIn { line_rx, rx_frame_credit }: ReceiverIn) {
-        self.out.rx_frame = self.held;
-        self.out.rx_status = std::mem::take(&mut self.held_status);
-        self.out.line_rx_credit = rx_frame_credit.into();
-        if line_rx.continues() {
-            self.held = Beat::full(line_rx.data());
-            self.crc = self.crc.beat(line_rx.data());
-            self.beats = self.beats.wrapping_add(1);
-        } else {
-            self.held = Beat::IDLE;
-            if line_rx.last() {
-                self.end(line_rx);
-            }
-        }
+        self.pass_credit(rx_frame_credit);
+        self.receive(line_rx);
     }
 
     #[inline(always)]
     fn wake_at(&self) -> Option<Cycle> {
-        NOW.filter(|_| {
-            self.held.valid() || self.out.rx_frame.valid() || self.out.line_rx_credit != 0
-        })
+        NOW.filter(|_| self.holds_beats() || self.out.line_rx_credit != 0)
     }
 
     fn parameters(&self) -> Vec<(&'static str, u64)> {

@@ -93,6 +93,16 @@ impl Transmitter {
         self.state
     }
 
+    /// Whether any credit has yet to come back.
+    pub(in crate::node) fn is_owed(&self) -> bool {
+        self.room != self.credits
+    }
+
+    #[inline(always)]
+    pub(in crate::node) fn credit(&mut self, credits: u32) {
+        self.room = self.room.wrapping_add(credits);
+    }
+
     /// Sends one beat of the frame's body.
     #[inline(always)]
     fn body(&mut self, beat: Beat) {
@@ -176,7 +186,7 @@ impl Module for Transmitter {
                 LineState::Gap => self.gap -= 1,
             }
         }
-        self.room = self.room.wrapping_add(inputs.line_tx_credit.into());
+        self.credit(inputs.line_tx_credit.into());
     }
 
     #[inline(always)]
