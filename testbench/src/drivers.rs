@@ -1,0 +1,173 @@
+//! Drivers for streams and lines. Call each once in every cycle.
+
+use railcast_hw::frame::GAP_BYTES;
+use railcast_hw::link::{LineIn, LineOut};
+use railcast_hw::primitives::{Stream, stream};
+use railcast_hw::{Beat, Cycle};
+use rand::RngExt;
+use std::collections::VecDeque;
+
+/// Sends frames on a stream with `valid` and `ready`.
+#[derive(Clone, Debug)]
+pub struct Source {
+    beats: VecDeque<Beat>,
+    random: Stream,
+    gap_chance: f64,
+    stutters: bool,
+    /// A beat is on offer, or a frame is under way.
+    offered: bool,
+    in_frame: bool,
+}
+
+impl Source {
+    /// A source that sends as fast as it may.
+    pub fn new(seed: u64) -> Self {
+        Self {
+            beats: VecDeque::new(),
+            random: stream(seed, "source", 0),
+            gap_chance: 0.0,
+            stutters: false,
+            offered: false,
+            in_frame: false,
+        }
+    }
+
+    /// Before each frame, idles one more cycle with this chance.
+    pub fn gaps(self, chance: f64) -> Self {
+        Self { gap_chance: chance, ..self }
+    }
+
+    /// The same before each beat.
+    pub fn stutter(self, chance: f64) -> Self {
+        Self { stutters: true, ..self.gaps(chance) }
+    }
+
+    /// Queues a frame.
+    pub fn send(&mut self, frame: &[u8]) {
+        self.beats.extend(Beat::split(frame));
+    }
+
+    /// Whether every beat has been taken.
+    pub fn is_done(&self) -> bool {
+        self.beats.is_empty()
+    }
+
+    /// The beat for this cycle. It moves on if the module is `ready`.
+    pub fn drive(&mut self, ready: bool) -> Beat {
+        let may_idle = !self.offered && (self.stutters || !self.in_frame);
+        let Some(&beat) =
+            self.beats.front().filter(|_| !(may_idle && self.random.random_bool(self.gap_chance)))
+        else {
+            return Beat::IDLE;
+        };
+        self.offered = !ready;
+        if ready {
+            self.in_frame = !beat.last();
+            self.beats.pop_front();
+        }
+        beat
+    }
+}
+
+/// Takes frames off a stream.
+#[derive(Clone, Debug)]
+pub struct Sink {
+    frame: Vec<u8>,
+    random: Stream,
+    stall_chance: f64,
+    ready: bool,
+}
+
+impl Sink {
+    /// A sink that is always ready.
+    pub fn new(seed: u64) -> Self {
+        Self { frame: Vec::new(), random: stream(seed, "sink", 0), stall_chance: 0.0, ready: true }
+    }
+
+    /// Holds `ready` low in each cycle with this chance.
+    pub fn stalls(self, chance: f64) -> Self {
+        Self { stall_chance: chance, ..self }
+    }
+
+    /// Its `ready` in this cycle. Read it before [`take`](Self::take).
+    pub fn ready(&self) -> bool {
+        self.ready
+    }
+
+    /// Takes `beat` if it is ready, and returns the frame that this ends.
+    pub fn take(&mut self, beat: Beat) -> Option<Vec<u8>> {
+        let taken = std::mem::replace(&mut self.ready, !self.random.random_bool(self.stall_chance))
+            && beat.valid();
+        if taken {
+            beat.append_to(&mut self.frame);
+        }
+        (taken && beat.last()).then(|| std::mem::take(&mut self.frame))
+    }
+}
+
+/// The far end of a line: it keeps the gap and the credits, and gives back those of what it takes.
+#[derive(Clone, Debug)]
+pub struct Line {
+    source: Source,
+    sink: Sink,
+    room: u32,
+    largest: u32,
+    /// The byte time at which the line is free.
+    free: u64,
+    now: Cycle,
+    owed: u32,
+    /// While this is set it keeps the credits that it owes.
+    pub withholds: bool,
+    /// The frames that it has taken, each with the cycle of its last beat.
+    pub received: Vec<(Cycle, Vec<u8>)>,
+}
+
+impl Line {
+    /// A line with `credits`, of which it needs `largest` to start a frame.
+    pub fn new(source: Source, credits: u32, largest: u32) -> Self {
+        Self {
+            source,
+            sink: Sink::new(0),
+            room: credits,
+            largest,
+            free: 0,
+            now: 0,
+            owed: 0,
+            withholds: false,
+            received: Vec::new(),
+        }
+    }
+
+    /// Queues a frame, as it is: the FCS is the caller's.
+    pub fn send(&mut self, frame: &[u8]) {
+        self.source.send(frame);
+    }
+
+    /// Its credits.
+    pub fn room(&self) -> u32 {
+        self.room
+    }
+
+    /// Whether it has sent everything.
+    pub fn is_done(&self) -> bool {
+        self.source.is_done()
+    }
+
+    /// Takes what the module drives in this cycle, and gives what it receives.
+    pub fn exchange(&mut self, line: LineOut) -> LineIn {
+        let may_send =
+            self.source.in_frame || self.free / 8 <= self.now && self.room >= self.largest;
+        let beat = if may_send { self.source.drive(true) } else { Beat::IDLE };
+        if beat.valid() {
+            self.free = self.free.max(8 * self.now)
+                + u64::from(beat.size() + if beat.last() { GAP_BYTES } else { 0 });
+            self.room -= 1;
+        }
+        self.room += u32::from(line.line_rx_credit);
+        let credit = self.owed > 0 && !self.withholds;
+        self.owed = self.owed - u32::from(credit) + u32::from(line.line_tx.valid());
+        self.received.extend(self.sink.take(line.line_tx).map(|frame| (self.now, frame)));
+        self.now += 1;
+        LineIn { line_rx: beat, line_tx_credit: credit.into() }
+    }
+}

@@ -1,0 +1,94 @@
+use insta::assert_snapshot;
+use railcast_hw::link::{End, Ends, Flip, LineOut, Link, Noise, Wire};
+use railcast_hw::primitives::stream;
+use railcast_hw::{Beat, Module, NEVER};
+use railcast_testbench::frames::pattern;
+use railcast_testbench::{Sink, Source, bench};
+
+#[test]
+fn beats_and_credits_arrive_one_latency_later() {
+    let (mut bench, mut link, mut source) = (bench!(), Link::new(3, 1, NEVER), Source::new(0));
+    source.send(&pattern(20));
+    for cycle in 0..11 {
+        assert_eq!(link.wake_at().is_some(), (1..9).contains(&cycle));
+        let down_returns = link.outputs().far.up.valid().into();
+        bench.tick(&mut link, Ends { up: source.drive(true), down_returns, ..Ends::default() });
+    }
+    assert_snapshot!(bench.text(
+        "sent=up_data arrives=far_up_data credit=down_returns credit_arrives=far_down_returns"
+    ));
+}
+
+#[test]
+fn a_dying_link_cuts_the_frame_short_and_credits_the_rest() {
+    let (mut bench, mut link, mut source) = (bench!(), Link::new(2, 1, 2), Source::new(0));
+    source.send(&pattern(44));
+    (0..11)
+        .for_each(|_| bench.tick(&mut link, Ends { down: source.drive(true), ..Ends::default() }));
+    assert_eq!(link.dies_at(), 2);
+    assert_snapshot!(bench.text(
+        "sent=down_data arrives=far_down_data last=far_down_last credit_arrives=far_up_returns"
+    ));
+}
+
+/// The frames that arrive over a noisy link.
+fn across(noise: Noise, frames: &[Vec<u8>]) -> Vec<Vec<u8>> {
+    let (mut link, mut sink) = (Link::new(1, 1, NEVER), Sink::new(0));
+    link.add_noise(End::Switch, noise);
+    let carry = |(beat, cycle)| {
+        link.send(End::Switch, cycle, LineOut { line_tx: beat, line_rx_credit: 0 });
+        sink.take(link.take(End::Node, cycle + 1).line_rx)
+    };
+    frames.iter().flat_map(|frame| Beat::split(frame)).zip(0..).filter_map(carry).collect()
+}
+
+#[test]
+fn a_chosen_bit_of_a_chosen_frame_is_flipped() {
+    let flips = [(1, 77), (2, 159), (2, 160), (0, 500)].map(|(frame, bit)| Flip { frame, bit });
+    let mut expected = vec![vec![0; 20]; 4];
+    let arrived = across(Noise::new(0.0, stream(0, "test", 0), flips.to_vec()), &expected);
+    (expected[1][9], expected[2][19]) = (0x20, 0x80);
+    assert_eq!(arrived, expected);
+}
+
+#[test]
+fn bits_flip_at_the_bit_error_rate_in_every_lane() {
+    for (rate, low, high) in [(0.001, 750, 850), (0.25, 199_000, 201_000), (1.0, 800_000, 800_000)]
+    {
+        let arrived =
+            across(Noise::new(rate, stream(0, "test", 0), Vec::new()), &vec![vec![0; 100]; 1000]);
+        let flipped: u32 = arrived.iter().flatten().map(|byte| byte.count_ones()).sum();
+        assert!((low..=high).contains(&flipped), "{flipped} bits at a rate of {rate}");
+        assert!((0..100).all(|lane| arrived.iter().any(|frame| frame[lane] != 0)));
+    }
+}
+
+#[test]
+fn an_end_may_run_a_whole_window_ahead() {
+    assert_eq!(
+        [Link::slots(32, 32, false), Link::slots(33, 1, false), Link::slots(32, 32, true)],
+        [64, 64, 256]
+    );
+    let mut link = Link::new(8, 8, NEVER);
+    for start in (0..90).step_by(15) {
+        assert_eq!(
+            link.send_beats(End::Node, start, (start..start + 12).map(Beat::full)),
+            start + 12
+        );
+        link.send_credits(End::Node, start + 1..start + 14, 2);
+        let window = start + 8..start + 23;
+        assert_eq!((link.idle_from(End::Switch), link.idle_from(End::Node)), (start + 22, 0));
+        assert!(
+            (start..start + 12).all(|cycle| link.beat(End::Switch, cycle + 8) == Beat::full(cycle))
+        );
+        assert!(
+            link.beats(End::Switch, start + 8..start + 20)
+                .zip(start..)
+                .all(|(beat, cycle)| beat == Beat::full(cycle))
+        );
+        assert_eq!(
+            (link.take_beats(End::Switch, window.clone()), link.take_credits(End::Switch, window)),
+            (12, 26)
+        );
+    }
+}
