@@ -8,8 +8,9 @@ use crate::schedule::{Schedule, Shape};
 use crate::{Result, Scenario};
 use std::collections::HashMap;
 
-/// Longer pipelines are costed at this many rounds and at half as many, and extrapolated.
+/// A pipeline with more rounds or blocks is costed at that length and at half of it, and extrapolated.
 const PROBE_ROUNDS: u64 = 24;
+const PROBE_BLOCKS: u64 = 200;
 
 /// An algorithm with all its parameters.
 #[derive(Clone, Copy, Debug)]
@@ -127,9 +128,7 @@ impl Search<'_> {
                 } else {
                     self.tune(start, best.1)
                 };
-                if tuned.1 * handicap(tuned.0) < best.1 {
-                    best = (tuned.0, tuned.1 * handicap(tuned.0));
-                }
+                best = if tuned.1 < best.1 { tuned } else { best };
                 self.probes.clear();
             }
         }
@@ -196,12 +195,7 @@ impl Search<'_> {
         let block = self.shape.bytes.div_ceil(choice.blocks());
         let per_round =
             choice.algorithm.blocks(self.shape, 2) - choice.algorithm.blocks(self.shape, 1);
-        // A round with a block for every node is long enough to show the steady state soon.
-        let probe = if per_round > 2 * self.shape.rails as u64 {
-            2
-        } else {
-            PROBE_ROUNDS / choice.copies.min(2)
-        };
+        let probe = (PROBE_BLOCKS / (per_round * choice.copies)).clamp(2, PROBE_ROUNDS) / 2 * 2;
         let mut at = |rounds: u64| {
             let schedule = self.probes.entry((rounds, choice.copies)).or_insert_with(|| {
                 let shape = if rounds == choice.rounds {
@@ -211,19 +205,25 @@ impl Search<'_> {
                 };
                 Choice { rounds, shape, ..choice }.schedule()
             });
-            self.costs.cycles(schedule, block)
+            self.costs.estimate(schedule, block)
         };
+        // Ports that change partners drift into each other. The model sees only the start of that,
+        // so it is doubted the more, the more it saw, and the longer the blocks and the run are.
+        let drifts = choice.algorithm.kind == Kind::Interleaved && self.shape.nodes > 2;
+        let drift = if drifts {
+            0.05 * (block.div_ceil(self.costs.max_data) - 1).min(6) as f64
+                + 0.1 * (choice.rounds as f64 / 8.0).min(1.0) * f64::from(choice.copies > 1)
+        } else {
+            0.0
+        };
+        let doubt = |contention: f64, most: f64| 1.0 + drift + contention.min(most);
         if choice.rounds <= probe {
-            return at(choice.rounds);
+            let whole = at(choice.rounds);
+            return whole.cycles * doubt(whole.contention, 0.2);
         }
         let (short, long) = (at(probe / 2), at(probe));
         let steady = self.costs.floor(block * per_round * choice.copies, per_round * choice.copies);
-        long + ((long - short) / (probe / 2) as f64).max(steady) * (choice.rounds - probe) as f64
+        let round = ((long.cycles - short.cycles) / (probe / 2) as f64).max(steady);
+        (long.cycles + round * (choice.rounds - probe) as f64) * doubt(2.0 * long.contention, 0.3)
     }
-}
-
-/// The model takes steps in order. Ports that change partners drift out of step and collide, so
-/// a near tie goes to an algorithm whose ports do not.
-fn handicap(choice: Choice) -> f64 {
-    if choice.algorithm.kind == Kind::Interleaved { 1.03 } else { 1.0 }
 }

@@ -66,7 +66,7 @@ impl Recovery {
         let timeout = (2.0 * hop + queued.min(64.0) * frame) as Cycle
             + config.nodes as Cycle * config.action_time;
         let expected = |schedule: &Schedule| {
-            costs.cycles(schedule, config.bytes.div_ceil(schedule.blocks().count().into()))
+            costs.estimate(schedule, config.bytes.div_ceil(schedule.blocks().count().into())).cycles
         };
         Self {
             timeout: scenario.faults.timeout.map_or(timeout, |time| machine.cycles(time)),

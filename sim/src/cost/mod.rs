@@ -1,7 +1,8 @@
 //! A block-level cost model of the hardware. It chooses parameters and sets timeouts. No reported
 //! time comes from it.
 
-use crate::schedule::{Schedule, Shape};
+mod schedule;
+
 use railcast_hw::frame::frame_bytes;
 use railcast_hw::node::adapter::host_interface::{BURST_FRAMES, COMMAND_SLOTS};
 use railcast_hw::node::memory::WORD_BYTES;
@@ -35,16 +36,6 @@ struct Block {
     first_words: f64,
     reads: f64,
     writes: f64,
-}
-
-/// What one node does in one step.
-#[derive(Clone, Copy, Default)]
-struct Load {
-    step: u32,
-    sends: f32,
-    receives: f32,
-    /// Transfers on each of its ports, sending and then receiving.
-    ports: [[u16; 8]; 2],
 }
 
 impl Costs {
@@ -132,66 +123,5 @@ impl Costs {
     pub fn blocks_per_hop(&self) -> u64 {
         let (frame, hop) = self.loaded_frame();
         ((hop / frame).ceil() as u64).clamp(1, 32)
-    }
-
-    /// The time of a checked schedule whose blocks have `bytes` each.
-    ///
-    /// A transfer starts when its block is held and both its ports are free. It holds them for its
-    /// link time, or longer if either node's CPU or memory cannot keep up with that step.
-    pub fn cycles(&self, schedule: &Schedule, bytes: u64) -> f64 {
-        let (Shape { nodes, rails, root, .. }, blocks) = (schedule.shape(), schedule.blocks());
-        let block = self.block(bytes);
-        let mut held = vec![0.0_f64; nodes * blocks.filled()];
-        let mut free = vec![[0.0_f64; 2]; nodes * rails];
-        let mut loads = vec![Load::default(); nodes];
-        let (mut root_cpu, mut end) = (0.0, 0.0_f64);
-        for step in schedule.steps() {
-            let filled = || step.iter().filter(|transfer| !blocks.is_empty(transfer.block));
-            for transfer in filled() {
-                for (node, side) in
-                    transfer.receivers(nodes).map(|node| (node, 1)).chain([(transfer.src, 0)])
-                {
-                    let load = &mut loads[node.index()];
-                    if load.step != transfer.step {
-                        *load = Load { step: transfer.step, ..Load::default() };
-                    }
-                    *(if side == 0 { &mut load.sends } else { &mut load.receives }) += 1.0;
-                    let port = &mut load.ports[side][transfer.rail.index()];
-                    *port = port.saturating_add(1);
-                }
-            }
-            for transfer in filled() {
-                let (src, rail, row) = (
-                    transfer.src.index(),
-                    transfer.rail.index(),
-                    nodes * blocks.place(transfer.block),
-                );
-                let share = |load: &Load, side: usize| {
-                    self.work(&block, load.sends.into(), load.receives.into())
-                        / f64::from(load.ports[side][rail])
-                };
-                let at_once = |count: f32| f64::from(count).min(rails as f64);
-                // The CPU posts a block's sends one after another, and the root's all in a row.
-                let posted =
-                    if transfer.src == root { &mut root_cpu } else { &mut held[row + src] };
-                *posted += self.action;
-                let ready = (*posted + self.fetch(&block, at_once(loads[src].sends)))
-                    .max(free[src * rails + rail][0]);
-                let line = block.line * (1.0 + f64::from(self.config.stretch[rail]) / 256.0);
-                let busy = block.paced.max(line).max(share(&loads[src], 0));
-                for dst in transfer.receivers(nodes).map(|node| node.index()) {
-                    let start = ready.max(free[dst * rails + rail][1]);
-                    let busy = busy.max(share(&loads[dst], 1));
-                    free[dst * rails + rail][1] = start + busy;
-                    free[src * rails + rail][0] = free[src * rails + rail][0].max(start + busy);
-                    // The last frame takes only its line time, however slowly the others follow each other.
-                    let sent = start + block.line.max(busy - (busy - block.line) / block.frames);
-                    let stored = sent + self.flight(&block, at_once(loads[dst].receives));
-                    held[row + dst] = stored + self.action;
-                    end = end.max(stored);
-                }
-            }
-        }
-        end
     }
 }

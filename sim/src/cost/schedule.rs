@@ -1,0 +1,233 @@
+//! The cost of a whole schedule: its longest path, with each block taken as one piece.
+
+use super::{Block, Costs};
+use crate::schedule::{Schedule, Shape};
+use railcast_hw::{MAX_RAILS, Queues};
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+/// What a schedule is expected to take.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Estimate {
+    pub cycles: f64,
+    /// The share of that time for which a port waits for a taken output, on average.
+    pub contention: f64,
+}
+
+/// What one node does in one step.
+#[derive(Clone, Copy, Default)]
+struct Load {
+    step: u32,
+    /// Transfers sent and received, in all and by rail.
+    all: [f32; 2],
+    ports: [[f32; MAX_RAILS]; 2],
+}
+
+/// One transfer's times, apart from waiting.
+#[derive(Clone, Copy, Default)]
+struct Send {
+    /// Its sender's next transfer on the same rail.
+    next: Option<u32>,
+    /// From its post to its first beat, on its ports, and from then on to memory.
+    fetch: f32,
+    busy: f32,
+    flight: f32,
+    posted: f64,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Port {
+    /// Its first transfer that is not posted, and the first that has not started.
+    unposted: Option<u32>,
+    waiting: Option<u32>,
+    is_queued: bool,
+    input_free: f64,
+    output_free: f64,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Event {
+    /// A port's next transfer reaches the crossbar.
+    Head { port: u32 },
+    /// A block is in a node's memory.
+    Whole { node: u16, place: u32 },
+}
+
+struct Walk<'a> {
+    costs: &'a Costs,
+    schedule: &'a Schedule,
+    sends: Vec<Send>,
+    ports: Vec<Port>,
+    block: Block,
+    cpu_free: Vec<f64>,
+    memory_free: Vec<f64>,
+    held: Vec<bool>,
+    /// The bits of a time that is not negative sort as the time does.
+    events: BinaryHeap<Reverse<(u64, Event)>>,
+    end: f64,
+    waited: f64,
+}
+
+impl Costs {
+    /// The cost of a checked schedule whose blocks have `bytes` each.
+    pub fn estimate(&self, schedule: &Schedule, bytes: u64) -> Estimate {
+        let (Shape { nodes, rails, root, .. }, blocks) = (schedule.shape(), schedule.blocks());
+        let mut walk = Walk {
+            costs: self,
+            schedule,
+            sends: self.sends(schedule, &self.block(bytes)),
+            ports: vec![Port::default(); nodes * rails],
+            block: self.block(bytes),
+            cpu_free: vec![0.0; nodes],
+            memory_free: vec![0.0; nodes],
+            held: vec![false; nodes * blocks.filled()],
+            events: BinaryHeap::new(),
+            end: 0.0,
+            waited: 0.0,
+        };
+        for (index, transfer) in schedule
+            .transfers()
+            .iter()
+            .enumerate()
+            .rev()
+            .filter(|(_, transfer)| !blocks.is_empty(transfer.block))
+        {
+            let port = &mut walk.ports[transfer.src.index() * rails + transfer.rail.index()];
+            walk.sends[index].next = port.unposted.replace(index as u32);
+            port.waiting = port.unposted;
+        }
+        (0..blocks.filled()).for_each(|place| walk.held[place * nodes + root.index()] = true);
+        walk.post(root.index());
+
+        while let Some(Reverse((time, event))) = walk.events.pop() {
+            match event {
+                Event::Head { port } => walk.cross(port as usize, f64::from_bits(time)),
+                Event::Whole { node, place } => {
+                    let node = usize::from(node);
+                    walk.held[place as usize * nodes + node] = true;
+                    let time = f64::from_bits(time);
+                    let stored = time
+                        .max(walk.access(node, time, walk.block.writes) - walk.block.first_beats);
+                    walk.end = walk.end.max(stored);
+                    walk.cpu_free[node] = walk.cpu_free[node].max(stored) + self.action;
+                    walk.post(node);
+                }
+            }
+        }
+        Estimate { cycles: walk.end, contention: walk.waited / walk.end / walk.ports.len() as f64 }
+    }
+
+    /// A transfer holds its ports for its link time. One of several frames takes longer if either
+    /// node's CPU or memory cannot keep up with all that the node does in that step.
+    fn sends(&self, schedule: &Schedule, block: &Block) -> Vec<Send> {
+        let Shape { nodes, rails, .. } = schedule.shape();
+        let (mut loads, mut sends) =
+            (vec![Load::default(); nodes], Vec::with_capacity(schedule.transfers().len()));
+        for step in schedule.steps() {
+            for transfer in step.iter().filter(|_| block.frames > 1.0) {
+                for (node, side) in
+                    transfer.receivers(nodes).map(|node| (node, 1)).chain([(transfer.src, 0)])
+                {
+                    let load = &mut loads[node.index()];
+                    if load.step != transfer.step {
+                        *load = Load { step: transfer.step, ..Load::default() };
+                    }
+                    load.all[side] += 1.0;
+                    load.ports[side][transfer.rail.index()] += 1.0;
+                }
+            }
+            sends.extend(step.iter().map(|transfer| {
+                let (rail, sender) = (transfer.rail.index(), &loads[transfer.src.index()]);
+                let receiver =
+                    transfer.receivers(nodes).next().map_or(sender, |node| &loads[node.index()]);
+                let share = |load: &Load, side: usize| {
+                    self.work(block, load.all[0].into(), load.all[1].into())
+                        / f64::from(load.ports[side][rail].max(1.0))
+                };
+                let at_once = |count: f32| f64::from(count).min(rails as f64);
+                let line = block.line * (1.0 + f64::from(self.config.stretch[rail]) / 256.0);
+                let busy = block.paced.max(line).max(share(sender, 0)).max(share(receiver, 1));
+                // The last frame takes only its line time, however slowly the others follow each other.
+                let flight = busy - (busy - block.line) / block.frames
+                    + self.flight(block, at_once(receiver.all[1]));
+                Send {
+                    fetch: self.fetch(block, at_once(sender.all[0])) as f32,
+                    busy: busy as f32,
+                    flight: flight as f32,
+                    ..Send::default()
+                }
+            }));
+        }
+        sends
+    }
+}
+
+impl Walk<'_> {
+    /// When the memory of `node` has moved the `words` of a single frame that is ready at `time`.
+    fn access(&mut self, node: usize, time: f64, words: f64) -> f64 {
+        if self.block.frames > 1.0 {
+            return time;
+        }
+        self.memory_free[node] = self.memory_free[node].max(time) + words * self.costs.word;
+        self.memory_free[node]
+    }
+
+    /// Lets the rails of `node` take turns at its CPU, for as long as any has a block to send.
+    fn post(&mut self, node: usize) {
+        let (Shape { nodes, rails, .. }, blocks) = (self.schedule.shape(), self.schedule.blocks());
+        let mut has_posted = true;
+        while std::mem::take(&mut has_posted) {
+            for port in node * rails..(node + 1) * rails {
+                let is_held = |&index: &u32| {
+                    self.held[blocks.place(self.schedule.transfers()[index as usize].block) * nodes
+                        + node]
+                };
+                let Some(index) = self.ports[port].unposted.filter(is_held) else { continue };
+                self.cpu_free[node] += self.costs.action;
+                let (posted, reads) = (self.cpu_free[node], self.block.reads);
+                self.sends[index as usize].posted =
+                    posted.max(self.access(node, posted, reads + 1.0) - 2.0 * reads);
+                self.ports[port].unposted = self.sends[index as usize].next;
+                self.queue(port);
+                has_posted = true;
+            }
+        }
+    }
+
+    fn queue(&mut self, index: usize) {
+        let port = &mut self.ports[index];
+        if let Some(send) = port
+            .waiting
+            .filter(|_| !port.is_queued && port.waiting != port.unposted)
+            .map(|send| self.sends[send as usize])
+        {
+            port.is_queued = true;
+            let time = (send.posted + f64::from(send.fetch)).max(port.input_free);
+            self.events.push(Reverse((time.to_bits(), Event::Head { port: index as u32 })));
+        }
+    }
+
+    /// Outputs serve their transfers as they come. With a FIFO, one that waits holds up its input.
+    fn cross(&mut self, port: usize, time: f64) {
+        let Shape { nodes, rails, .. } = self.schedule.shape();
+        let index = self.ports[port].waiting.expect("a queued port has a transfer") as usize;
+        let (transfer, send) = (&self.schedule.transfers()[index], self.sends[index]);
+        let mut start = time;
+        for node in transfer.receivers(nodes) {
+            let output = &mut self.ports[node.index() * rails + transfer.rail.index()];
+            start = time.max(output.output_free);
+            output.output_free = start + f64::from(send.busy);
+            let (stored, place) = (
+                start + f64::from(send.flight),
+                self.schedule.blocks().place(transfer.block) as u32,
+            );
+            self.events.push(Reverse((stored.to_bits(), Event::Whole { node: node.0, place })));
+            self.waited += start - time;
+        }
+        let input_free = if self.costs.config.switch.queues == Queues::Fifo { start } else { time }
+            + f64::from(send.busy);
+        self.ports[port] =
+            Port { waiting: send.next, is_queued: false, input_free, ..self.ports[port] };
+        self.queue(port);
+    }
+}
