@@ -60,7 +60,8 @@ pub fn compare(scenario: &Scenario, names: &[String], batch: Batch) -> Result<Co
     {
         return Err(Error::Input(reason.clone()));
     }
-    comparison.auto = Choice::of(&base, &machine).ok().map(|(choice, _)| choice.algorithm.name);
+    comparison.auto =
+        Choice::of(&base, &machine, |_| Ok(())).ok().map(|(choice, _)| choice.algorithm.name);
     Ok(comparison)
 }
 

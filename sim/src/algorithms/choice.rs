@@ -12,6 +12,10 @@ use std::collections::HashMap;
 const PROBE_ROUNDS: u64 = 24;
 const PROBE_BLOCKS: u64 = 200;
 
+/// `auto` passes over an algorithm that needs more blocks than this. They grow with the nodes, so
+/// its schedule grows with their square.
+const MOST_FIXED_BLOCKS: u64 = 1024;
+
 /// An algorithm with all its parameters.
 #[derive(Clone, Copy, Debug)]
 pub struct Choice {
@@ -39,8 +43,13 @@ impl Choice {
     }
 
     /// What `scenario` asks for, with whatever it leaves open chosen for `machine`. Also returns
-    /// a warning for each key that could not be followed.
-    pub fn of(scenario: &Scenario, machine: &Machine) -> Result<(Self, Vec<String>)> {
+    /// a warning for each key that could not be followed. `admit` may refuse a block count before
+    /// any schedule with it is written.
+    pub(crate) fn of(
+        scenario: &Scenario,
+        machine: &Machine,
+        admit: impl Fn(u64) -> Result<()>,
+    ) -> Result<(Self, Vec<String>)> {
         let mut search = Search {
             scenario,
             shape: machine.into(),
@@ -51,6 +60,7 @@ impl Choice {
             "auto" => search.best_algorithm(),
             name => match search.start(super::find(name)?) {
                 start if start.algorithm.is_pipelined() && scenario.blocks.is_none() => {
+                    admit(start.algorithm.blocks(start.shape, 2))?;
                     search.tune(start, f64::INFINITY).0
                 }
                 start => start,
@@ -61,6 +71,7 @@ impl Choice {
             blocks <= MAX_BLOCKS,
             "{name} needs {blocks} blocks here, but the limit is {MAX_BLOCKS}"
         );
+        admit(blocks)?;
         let mut warnings = Vec::new();
         if let Some(asked) =
             scenario.blocks.filter(|&asked| asked != blocks && !choice.algorithm.is_pipelined())
@@ -120,7 +131,7 @@ impl Search<'_> {
         let mut best = (starts[0], f64::INFINITY);
         for start in starts {
             let fewest = start.algorithm.blocks(self.shape, 1);
-            let is_hopeless = fewest > self.shape.bytes.max(8)
+            let is_hopeless = fewest > self.shape.bytes.clamp(8, MOST_FIXED_BLOCKS)
                 || self.costs.floor(self.shape.bytes, fewest) >= best.1;
             if !is_hopeless || best.1.is_infinite() {
                 let tuned = if asked.is_some() {
@@ -195,7 +206,8 @@ impl Search<'_> {
         let block = self.shape.bytes.div_ceil(choice.blocks());
         let per_round =
             choice.algorithm.blocks(self.shape, 2) - choice.algorithm.blocks(self.shape, 1);
-        let probe = (PROBE_BLOCKS / (per_round * choice.copies)).clamp(2, PROBE_ROUNDS) / 2 * 2;
+        let probe =
+            (PROBE_BLOCKS / (per_round * choice.copies).max(1)).clamp(2, PROBE_ROUNDS) / 2 * 2;
         let mut at = |rounds: u64| {
             let schedule = self.probes.entry((rounds, choice.copies)).or_insert_with(|| {
                 let shape = if rounds == choice.rounds {

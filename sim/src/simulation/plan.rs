@@ -48,8 +48,7 @@ impl Plan {
         admit: impl Fn(u64) -> Result<()>,
     ) -> Result<Self> {
         let Some(path) = scenario.schedule.path.clone() else {
-            let (choice, warnings) = Choice::of(scenario, machine)?;
-            admit(choice.blocks())?;
+            let (choice, warnings) = Choice::of(scenario, machine, admit)?;
             return Ok(Self {
                 chosen: choice.algorithm.name,
                 copies: choice.copies,

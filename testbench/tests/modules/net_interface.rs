@@ -8,18 +8,18 @@ use railcast_hw::{Config, Cycle, Module, Rail};
 use railcast_testbench::frames::{pattern, sealed, with_fcs};
 use railcast_testbench::{Bench, Line, Sink, Source, bench};
 
-pub struct Rig {
-    pub bench: Bench,
+struct Rig {
+    bench: Bench,
     mac: NetInterface,
-    pub source: Source,
-    pub line: Line,
+    source: Source,
+    line: Line,
     sink: Sink,
     owed: bool,
-    pub received: Vec<(Vec<u8>, FrameStatus)>,
+    received: Vec<(Vec<u8>, FrameStatus)>,
 }
 
 impl Rig {
-    pub fn new(bench: Bench, config: &Config) -> Self {
+    fn new(bench: Bench, config: &Config) -> Self {
         let line = Line::new(Source::new(1), 10_000, 0);
         Self {
             bench,
@@ -52,7 +52,7 @@ impl Rig {
     }
 
     /// Runs until all is sent, and checks that every credit is back and the module sleeps.
-    pub fn finish(&mut self) {
+    fn finish(&mut self) {
         while !self.source.is_done() || !self.line.is_done() {
             self.run(1);
         }
@@ -60,7 +60,7 @@ impl Rig {
         assert_eq!((self.line.room(), self.mac.wake_at()), (10_000, None));
     }
 
-    pub fn sent(&self) -> Vec<Vec<u8>> {
+    fn sent(&self) -> Vec<Vec<u8>> {
         self.line.received.iter().map(|(_, frame)| frame.clone()).collect()
     }
 }
@@ -194,4 +194,23 @@ fn a_beat_that_is_all_fcs_is_credited_at_once() {
 #[test]
 fn a_bad_crc_is_flagged_with_the_last_beat() {
     assert_snapshot!(receiving(bench!(), &pattern(64)));
+}
+
+#[test]
+#[ignore = "needs RAILCAST_FRAMES: a file whose lines are a name and a captured frame in hex"]
+fn captured_frames_are_accepted_and_their_fcs_is_reproduced() {
+    let text = std::fs::read_to_string(std::env::var("RAILCAST_FRAMES").unwrap()).unwrap();
+    let lines = text
+        .lines()
+        .filter(|line| !line.starts_with('#'))
+        .filter_map(|line| line.split_whitespace().nth(1));
+    let frames: Vec<_> = lines.map(|frame| hex::decode(frame).unwrap()).collect();
+    let bodies: Vec<_> =
+        frames.iter().map(|frame| (frame[..frame.len() - 4].to_vec(), FrameStatus::Good)).collect();
+    let mut rig = Rig::new(bench!(), &Config::default());
+    frames.iter().for_each(|frame| rig.line.send(frame));
+    bodies.iter().for_each(|(body, _)| rig.source.send(body));
+    rig.finish();
+    assert!(!frames.is_empty());
+    assert_eq!((rig.sent(), &rig.received), (frames, &bodies));
 }

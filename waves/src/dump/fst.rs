@@ -17,8 +17,8 @@ pub(super) struct Fst {
     written: u64,
     /// The writer never flushes by itself. It does when it holds this many bytes.
     block: usize,
-    /// Time steps in the present block. A block with only one is unreadable.
-    timed: u64,
+    /// What it still counts after a flush.
+    scratch: usize,
     signals: Vec<(FstSignalId, u32, Format)>,
     bits: Vec<u8>,
 }
@@ -66,13 +66,13 @@ impl Fst {
             }
             .map_err(io_error)?;
         }
-        let block = (cap / 8).min(16 << 20) as usize;
+        let block = (cap / 8).clamp(1 << 20, 16 << 20) as usize;
         Ok(Self {
             body: header.finish().map_err(io_error)?,
             file,
             written: 0,
             block,
-            timed: 0,
+            scratch: 0,
             signals,
             bits: Vec::new(),
         })
@@ -81,11 +81,10 @@ impl Fst {
 
 impl Writer for Fst {
     fn time(&mut self, picoseconds: u64) -> io::Result<()> {
-        if self.body.size() > self.block && self.timed > 1 {
+        if self.body.size() > self.scratch + self.block {
             self.body.flush().map_err(io_error)?;
-            (self.written, self.timed) = (self.file.metadata()?.len(), 0);
+            (self.written, self.scratch) = (self.file.metadata()?.len(), self.body.size());
         }
-        self.timed += 1;
         self.body.time_change(picoseconds).map_err(io_error)
     }
 
@@ -106,7 +105,7 @@ impl Writer for Fst {
     }
 
     fn bytes(&mut self) -> u64 {
-        self.written + self.body.size() as u64
+        self.written + self.body.size().saturating_sub(self.scratch) as u64
     }
 
     fn finish(self: Box<Self>) -> io::Result<()> {

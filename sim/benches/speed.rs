@@ -1,0 +1,85 @@
+//! Delivered beats per second through the library: message bytes ÷ 8 × receivers ÷ the time to
+//! plan, run and verify. criterion prints them as `Melem/s`.
+
+use criterion::{Criterion, SamplingMode, Throughput, criterion_group, criterion_main};
+use railcast::waves::Dump;
+use railcast::{Limits, Options, Plan, Scenario, Simulation, Waves};
+use std::time::Duration;
+
+/// The command's allocator.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+const CASES: [(&str, usize); 9] = [
+    ("algorithm=trees nodes=16 bytes=16MiB", 1),
+    ("algorithm=pipelined-exchange nodes=4 bytes=16MiB", 1),
+    ("algorithm=trees nodes=256 bytes=512KiB", 1),
+    ("algorithm=trees nodes=256 bytes=512KiB", 2),
+    ("algorithm=grouped-exchange nodes=256 bytes=512KiB", 1),
+    ("algorithm=direct nodes=256 bytes=256KiB", 1),
+    ("algorithm=trees nodes=16 bytes=4MiB switch.queues=voq", 1),
+    ("algorithm=trees nodes=16 bytes=4MiB faults.bit_error_rate=1e-7", 1),
+    ("algorithm=auto nodes=16 bytes=64KiB", 1),
+];
+
+fn run(scenario: &Scenario, options: Options) {
+    assert!(Simulation::new(scenario).unwrap().run(options).unwrap().report.verified);
+}
+
+fn beats(criterion: &mut Criterion) {
+    let mut group = criterion.benchmark_group("beats");
+    group.sampling_mode(SamplingMode::Flat);
+    for (settings, threads) in CASES {
+        let scenario = Scenario::with(settings).unwrap();
+        group
+            .throughput(Throughput::Elements(scenario.bytes.unwrap().0 / 8 * (scenario.nodes - 1)));
+        let options = || Options { threads: Some(threads), ..Options::default() };
+        group.bench_function(format!("{settings} threads={threads}"), |bencher| {
+            bencher.iter(|| run(&scenario, options()))
+        });
+    }
+}
+
+/// Value changes per second, into `/dev/null` so that no disk counts.
+#[cfg(unix)]
+fn value_changes(criterion: &mut Criterion) {
+    let (scenario, folder) = (
+        Scenario::with("algorithm=trees nodes=16 bytes=256KiB").unwrap(),
+        tempfile::tempdir().unwrap(),
+    );
+    let path = folder.path().join("null.vcd");
+    std::os::unix::fs::symlink("/dev/null", &path).unwrap();
+    let dump = || {
+        let mut dump = Dump::new(&path, scenario.machine().unwrap().clock, u64::MAX);
+        run(
+            &scenario,
+            Options {
+                threads: Some(1),
+                waves: Some(Waves::new(&mut dump, "")),
+                ..Options::default()
+            },
+        );
+        dump.changes()
+    };
+    let mut group = criterion.benchmark_group("value changes");
+    group.sampling_mode(SamplingMode::Flat).throughput(Throughput::Elements(dump()));
+    group.bench_function("full VCD of 16 nodes", |bencher| bencher.iter(dump));
+}
+
+#[cfg(not(unix))]
+fn value_changes(_: &mut Criterion) {}
+
+fn planning(criterion: &mut Criterion) {
+    let scenario = Scenario::with("algorithm=trees nodes=4096 bytes=1MiB").unwrap();
+    let mut group = criterion.benchmark_group("plan and check");
+    group.sampling_mode(SamplingMode::Flat).bench_function("trees, 4096 nodes", |bencher| {
+        bencher.iter(|| Plan::new(&scenario, Limits::default()).unwrap())
+    });
+}
+
+criterion_group! {
+    name = benches;
+    config = Criterion::default().sample_size(10).warm_up_time(Duration::from_secs(1));
+    targets = beats, value_changes, planning
+}
+criterion_main!(benches);
