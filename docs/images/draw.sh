@@ -15,7 +15,7 @@ catch {
 }
 gtkwave::/File/Quit
 TCL
-PICTURE=$images/gtkwave.png timeout 60 xvfb-run -a -s '-screen 0 1400x700x24' gtkwave -S grab.tcl exchange.vcd exchange.gtkw
+PICTURE=$images/gtkwave.png timeout 60 xvfb-run -a -s '-screen 0 1500x900x24' gtkwave -S grab.tcl exchange.vcd exchange.gtkw
 
 railcast sweep --nodes 16 --bytes 512KiB --vary algorithm=grouped-exchange,trees,multicast \
     --vary rails=1,2,4 --vary memory.bandwidth=2GB/s,3GB/s,5GB/s,8GB/s,12GB/s,20GB/s --plot "$images/memory-study.svg"

@@ -61,7 +61,7 @@ pub(crate) fn write(
             let [.., node, adapter, _] = place[..] else { return (variable.name(), variable) };
             (
                 format!(
-                    "{node}.{} sends to",
+                    "{node} {} sends to",
                     adapter.trim_start_matches("adapter_").to_uppercase()
                 ),
                 variable,

@@ -30,7 +30,7 @@ pub fn comparison(comparison: &Comparison) -> String {
         for frame in [&bars, &curves] {
             frame.x_axis(area, scale.labels(), &format!("time in {unit_name}"))?;
         }
-        curves.y_axis(area, &counts, "nodes that have the message")?;
+        curves.y_axis(area, &counts, "nodes done")?;
         for (index, report) in reports.iter().enumerate() {
             let (y, end) =
                 (bars.top + 13 + 22 * index as i32, bars.x(report.cycles.map_or(0.0, share)));
