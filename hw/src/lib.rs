@@ -13,6 +13,7 @@ pub mod link;
 mod module;
 pub mod monitor;
 pub mod node;
+mod prefetch;
 pub mod primitives;
 pub mod signal;
 
@@ -20,3 +21,4 @@ pub use beat::Beat;
 pub use config::{Config, ONE_WORD_PER_CYCLE, Policy, Queues, SwitchConfig};
 pub use ids::{Cycle, MAX_NODES, MAX_RAILS, NEVER, NodeId, Rail};
 pub use module::{Module, NOW};
+pub use prefetch::prefetch;

@@ -1,6 +1,7 @@
 //! Runs many scenarios on all cores within a memory cap, and hands the results on in order.
 
-use crate::simulation::footprint;
+use crate::algorithms::{self, Choice};
+use crate::simulation::{cores, footprint};
 use crate::{Error, Limits, Options, Report, Result, Scenario, Simulation};
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
@@ -32,9 +33,7 @@ impl Batch<'_> {
         digest: impl Fn(usize, Attempt) -> T + Sync,
         mut take: impl FnMut(T) -> Result<()>,
     ) -> Result<()> {
-        let cores = self
-            .threads
-            .unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from));
+        let cores = self.threads.unwrap_or_else(cores);
         let (next, done, budget) =
             (AtomicUsize::new(0), Mutex::new(0.0), Budget::new(self.limits.max_memory.0));
         let is_interrupted = || self.interrupt.is_some_and(|flag| flag.load(Relaxed));
@@ -48,7 +47,12 @@ impl Batch<'_> {
             };
             let attempt = scenario(index).and_then(|scenario| {
                 let machine = scenario.machine()?;
+                // The plan is not made yet, so this errs on the side of many blocks.
                 let blocks = scenario.blocks.unwrap_or(machine.config.bytes / 512 + 1);
+                let fitted = algorithms::find(&scenario.algorithm).map_or(0, |algorithm| {
+                    Choice::fit(algorithm, (&machine).into(), blocks, 1).blocks()
+                });
+                let blocks = blocks.max(fitted).min(machine.config.bytes);
                 budget.spend(footprint::run(&machine, blocks), || {
                     let simulation = Simulation::within(&scenario, self.limits)?;
                     let threads = Some((cores / count).max(1));

@@ -75,6 +75,7 @@ impl Crossbar {
         may_start
     }
 
+    /// An output that holds the group up brings the allocator back when it is free or gets credits.
     fn serve_group<W: Wire>(&mut self, now: Cycle, wires: &mut [W]) {
         let requests = self.group_requests.as_raw_slice();
         let Some(input) = self.reserved.or_else(|| self.group_arbiter.grant(requests)) else {
@@ -85,8 +86,6 @@ impl Crossbar {
         if self.outputs_of(input, Route::Group).all(|output| self.may_start(now, output, wires)) {
             self.reserved = None;
             self.connect(now, input, Route::Group, wires);
-        } else {
-            self.schedule(now + 1, Event::Group);
         }
     }
 

@@ -1,6 +1,7 @@
 //! A crossbar input's buffer: cells of one beat, and the queues of frames that lie in them.
 
 use crate::link::{End, Wire};
+use crate::prefetch::prefetch_ring;
 use crate::{Beat, Cycle, Queues};
 use std::ops::Range;
 
@@ -98,6 +99,13 @@ impl Buffer {
     /// The most frames in a buffer of `depth` beats: shortest ones, and one half in, one half out.
     pub fn frames(depth: u32) -> usize {
         depth as usize / 8 + 2
+    }
+
+    /// Hints that `beats` will be stored, or read from `frame`.
+    pub fn prefetch(&self, frame: Option<u32>, beats: usize) {
+        let first = frame.map_or(self.free_head, |frame| self.frames[frame as usize].cell);
+        prefetch_ring(&self.cells, first as usize, beats + 8);
+        crate::prefetch(&self.frames[..self.frames.len().min(4)]);
     }
 
     /// Whether the next beat belongs to a frame that has begun.

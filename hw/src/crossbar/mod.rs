@@ -23,12 +23,14 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::ops::Range;
 
+/// More busy ports than this do not stay in the host's cache.
+const COLD_PORTS: usize = 32;
+
 /// A reason to visit the allocator. It saves scanning the ports, and is no part of the circuit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Event {
     Input(u16),
     Output(u16),
-    Group,
 }
 
 /// A frame on its way from an input.
@@ -75,6 +77,7 @@ impl Crossbar {
         let fan_out =
             if switch.queues == Queues::Voq { Buffer::frames(switch.buffer).min(ports) } else { 1 };
         let seed = rand::Rng::next_u64(&mut stream(config.seed, "crossbar", rail.index()));
+        let events = ports * (8 + Buffer::frames(switch.buffer).min(64));
         Self {
             ports: (0..ports).map(|_| Port::new(config)).collect(),
             pins: vec![Pins::default(); ports].into(),
@@ -85,8 +88,8 @@ impl Crossbar {
             reserved: None,
             group_free: FreeAt(0),
             flows: Vec::with_capacity(ports),
-            agenda: BinaryHeap::with_capacity(4 * ports),
-            candidates: Vec::with_capacity(2 * ports),
+            agenda: BinaryHeap::with_capacity(events),
+            candidates: Vec::with_capacity(events),
             pairs: Vec::with_capacity(ports),
             arriving: Vec::with_capacity(ports),
             bus: Vec::with_capacity(config.max_beats() as usize),
@@ -124,7 +127,16 @@ impl Crossbar {
         arriving: &[u16],
         mut drove: impl FnMut(usize),
     ) {
-        for &port in arriving {
+        let beats = (cycles.end - cycles.start) as usize;
+        for (index, &port) in arriving.iter().enumerate() {
+            if let Some(next) = arriving
+                .get(index + 2)
+                .map(|&next| usize::from(next))
+                .filter(|_| arriving.len() > COLD_PORTS)
+            {
+                wires[next].prefetch(End::Switch, cycles.clone(), false);
+                self.ports[next].buffer.prefetch(None, beats);
+            }
             self.receive(cycles.clone(), port, &wires[usize::from(port)]);
         }
         self.stream(0, cycles.clone(), wires, &mut drove);
@@ -139,7 +151,6 @@ impl Crossbar {
                 match event {
                     Event::Input(input) => self.raise(now, input.into(), wires),
                     Event::Output(output) => self.candidates.push(output),
-                    Event::Group => {}
                 }
             }
             self.allocate(now, wires);
@@ -219,6 +230,9 @@ impl Crossbar {
         drove: &mut impl FnMut(usize),
     ) {
         for index in (first..self.flows.len()).rev() {
+            if index > first + COLD_PORTS {
+                self.prefetch(index - 2, cycles.clone(), wires);
+            }
             let Flow { input, route, frame, .. } = self.flows[index];
             let outputs = self.outputs_of(input, route);
             let buffer = &mut self.ports[input].buffer;
@@ -247,6 +261,21 @@ impl Crossbar {
                 let flow = self.flows.swap_remove(index);
                 self.disconnect(flow, 8 * (flow.beats - 1) + tail, cycle);
             }
+        }
+    }
+
+    /// Hints to the host's cache at the flow with `index`, and at the ports of one that comes later.
+    fn prefetch(&self, index: usize, cycles: Range<Cycle>, wires: &[impl Wire]) {
+        let (flow, later) = (&self.flows[index], &self.flows[index - 2]);
+        self.ports[flow.input]
+            .buffer
+            .prefetch(Some(flow.frame), (cycles.end - cycles.start) as usize);
+        self.outputs_of(flow.input, flow.route)
+            .take(1)
+            .for_each(|port| wires[port].prefetch(End::Switch, cycles.clone(), true));
+        for port in self.outputs_of(later.input, later.route).take(1).chain([later.input]) {
+            crate::prefetch(&self.ports[port]);
+            crate::prefetch(&wires[port]);
         }
     }
 

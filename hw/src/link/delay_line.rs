@@ -1,5 +1,6 @@
 //! One direction of a link.
 
+use crate::prefetch::prefetch_ring;
 use crate::{Beat, Cycle};
 use std::ops::Range;
 
@@ -30,6 +31,14 @@ impl DelayLine {
             credits: vec![0; slots].into(),
             idle_from: 0,
         }
+    }
+
+    pub fn prefetch(&self, cycles: Range<Cycle>) {
+        let (start, count) =
+            (slot(self.data.len(), cycles.start), (cycles.end - cycles.start) as usize);
+        prefetch_ring(&self.data, start, count);
+        prefetch_ring(&self.flags, start, count);
+        prefetch_ring(&self.credits, start, count);
     }
 
     #[inline(always)]

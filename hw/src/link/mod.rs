@@ -101,6 +101,11 @@ impl Link {
         self.faulty = true;
     }
 
+    /// What damages the beats that `from` sends.
+    pub fn noise(&self, from: End) -> Option<&Noise> {
+        self.noise[from as usize].as_deref()
+    }
+
     /// The first cycle in which the link is dead, or [`NEVER`].
     pub fn dies_at(&self) -> Cycle {
         self.dies_at
@@ -190,6 +195,12 @@ impl Wire for Link {
             self.damage(end, first..after);
         }
         after
+    }
+
+    fn prefetch(&self, end: End, cycles: Range<Cycle>, sends: bool) {
+        let (side, delay) =
+            if sends { (end as usize, self.latency) } else { (1 - end as usize, 0) };
+        self.lines[side].prefetch(cycles.start + delay..cycles.end + delay);
     }
 
     /// No fault touches credits.

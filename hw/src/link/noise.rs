@@ -35,6 +35,11 @@ impl Noise {
         noise
     }
 
+    /// The chosen bits that have not come by.
+    pub fn unstruck(&self) -> &[Flip] {
+        &self.chosen
+    }
+
     /// The bits of `beat` to invert.
     #[inline(always)]
     pub(super) fn flips(&mut self, beat: Beat) -> u64 {
@@ -45,13 +50,11 @@ impl Noise {
             self.clean = self.draw().saturating_add(self.clean + 1);
         }
         self.clean -= bits;
-        for flip in &self.chosen {
-            if (flip.frame, flip.bit / 64) == (self.frame, self.beat)
+        let is_here = |flip: &mut Flip| {
+            (flip.frame, flip.bit / 64) == (self.frame, self.beat)
                 && u64::from(flip.bit % 64) < bits
-            {
-                flips ^= 1 << (flip.bit % 64);
-            }
-        }
+        };
+        self.chosen.extract_if(.., is_here).for_each(|flip| flips ^= 1 << (flip.bit % 64));
         (self.frame, self.beat) =
             if beat.last() { (self.frame + 1, 0) } else { (self.frame, self.beat + 1) };
         flips

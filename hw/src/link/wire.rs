@@ -20,6 +20,8 @@ pub trait Wire {
     fn take_credits(&mut self, end: End, cycles: Range<Cycle>) -> u32;
     /// Drives a valid beat in each cycle from `first` on. Returns the cycle after the last.
     fn send_beats(&mut self, end: End, first: Cycle, beats: impl Iterator<Item = Beat>) -> Cycle;
+    /// Hints to the host's cache that `end` will receive in `cycles`, or send.
+    fn prefetch(&self, _end: End, _cycles: Range<Cycle>, _sends: bool) {}
     /// Drives `credit` in each of `cycles`.
     fn send_credits(&mut self, end: End, cycles: Range<Cycle>, credit: u8);
 }

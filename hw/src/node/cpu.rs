@@ -142,6 +142,18 @@ impl Cpu {
         self.busy_cycles - if acting { (self.until + 1).saturating_sub(end) } else { 0 }
     }
 
+    /// Its `wake_at`, but for its own death.
+    pub(super) fn work_at(&self) -> Option<Cycle> {
+        match self.state {
+            _ if self.completion_ready.0 != 0 => NOW,
+            CpuState::Halted => None,
+            _ if self.host.fault.is_some() => NOW,
+            CpuState::Idle => self.host.timer,
+            CpuState::Posting if self.post.valid && self.until <= self.host.now => None,
+            _ => Some(self.until),
+        }
+    }
+
     /// The dead links that it knows of.
     pub(super) fn links_down(&self) -> Rails {
         self.host.links_down
@@ -281,15 +293,8 @@ impl Module for Cpu {
     }
 
     fn wake_at(&self) -> Option<Cycle> {
-        let next = match self.state {
-            _ if self.completion_ready.0 != 0 => return NOW,
-            CpuState::Halted => return None,
-            _ if self.host.fault.is_some() => return NOW,
-            CpuState::Idle => self.host.timer.unwrap_or(NEVER),
-            CpuState::Posting if self.post.valid && self.until <= self.host.now => NEVER,
-            _ => self.until,
-        };
-        Some(next.min(self.halts_at)).filter(|&cycle| cycle != NEVER)
+        let halt = Some(self.halts_at).filter(|&at| at != NEVER && self.state != CpuState::Halted);
+        self.work_at().into_iter().chain(halt).min()
     }
 
     fn registers(&self) -> impl Signals {

@@ -2,7 +2,8 @@
 
 use crate::primitives::Fifo;
 use crate::signal::{Address, Declarations, Format, Rails, Signals};
-use crate::{Config, Cycle, Module, NOW, ONE_WORD_PER_CYCLE, signals};
+use crate::{Config, Cycle, Module, NOW, ONE_WORD_PER_CYCLE, prefetch, signals};
+use std::ops::Range;
 
 /// Bytes in a word.
 pub const WORD_BYTES: u64 = 64;
@@ -143,6 +144,15 @@ impl Memory {
     /// The broadcast buffer.
     pub fn contents(&self) -> &[u8] {
         &self.words.as_flattened()[..self.bytes]
+    }
+
+    /// Hints at the next `cycles`, in which the adapters will touch `addresses`.
+    pub(super) fn prefetch(&self, cycles: usize, addresses: impl Iterator<Item = Range<Address>>) {
+        self.stages.prefetch(cycles);
+        self.read_words.prefetch(cycles / 2);
+        prefetch(&*self.answers);
+        let word = |address: Address| (address.div_ceil(WORD_BYTES) as usize).min(self.words.len());
+        addresses.for_each(|range| prefetch(&self.words[word(range.start)..word(range.end)]));
     }
 
     #[inline(always)]

@@ -15,7 +15,7 @@ pub use observer::{Activity, Observer, Probe, Site};
 use crate::frame::Descriptor;
 use crate::link::{LineIn, LineOut, Pins, Wire};
 use crate::signal::{Declarations, Rails, Signals};
-use crate::{Config, Cycle, Module, NEVER, NOW, NodeId, Rail, signals};
+use crate::{Config, Cycle, Module, NEVER, NOW, NodeId, Rail, prefetch, signals};
 use adapter::{Adapter, AdapterIn};
 use cpu::{Cpu, CpuIn, Notices};
 use io_adapter::{IoAdapter, IoAdapterIn};
@@ -159,6 +159,14 @@ impl Node {
         &self.system_controller
     }
 
+    /// Hints to the host's cache that it will run for `cycles` next. That reads its
+    /// [`adapters`](Self::adapters), which are best [`prefetch`]ed a little earlier.
+    pub fn prefetch(&self, cycles: usize) {
+        prefetch(&*self.bus);
+        self.memory
+            .prefetch(cycles, self.adapters.iter().flat_map(|adapter| adapter.prefetch(cycles)));
+    }
+
     /// Shows each module to `probe`, with the inputs that the next edge samples.
     pub fn probe(&mut self, inputs: NodeIn, probe: &mut impl Probe) {
         let controller = self.system_controller.outputs();
@@ -268,7 +276,7 @@ impl Node {
     }
 
     /// The next cycle in which it has work of the broadcast, if no beat or credit comes. Unlike
-    /// [`wake_at`](Module::wake_at) it leaves out the IO adapter, which never rests.
+    /// [`wake_at`](Module::wake_at) it leaves out what cannot bring a byte any closer.
     pub fn work_at(&self, links_down: Rails) -> Option<Cycle> {
         let requests = self.requests.with(links_down);
         let controller = self.system_controller.outputs();
@@ -280,14 +288,14 @@ impl Node {
         }
         let asks = requests.reads.0 | requests.writes.0 != 0 || self.cpu.outputs().post.valid;
         let grant = asks.then(|| self.system_controller.next_word());
-        [grant, self.memory.wake_at(), self.cpu.wake_at()].into_iter().flatten().min()
+        [grant, self.memory.wake_at(), self.cpu.work_at()].into_iter().flatten().min()
     }
 
-    /// The next cycle in which the IO adapter or its traffic needs an edge.
-    pub fn io_at(&self) -> Option<Cycle> {
+    /// The next cycle in which anything else needs an edge: the IO adapter, its traffic, or the CPU's death.
+    pub fn chores_at(&self) -> Option<Cycle> {
         let grant =
             (self.io_adapter.outputs().io_words != 0).then(|| self.system_controller.next_word());
-        [grant, self.io_adapter.wake_at(), self.system_controller.wake_at()]
+        [grant, self.cpu.wake_at(), self.io_adapter.wake_at(), self.system_controller.wake_at()]
             .into_iter()
             .flatten()
             .min()
@@ -364,6 +372,6 @@ impl Module for Node {
     }
 
     fn wake_at(&self) -> Option<Cycle> {
-        self.work_at(self.cpu.links_down()).into_iter().chain(self.io_at()).min()
+        self.work_at(self.cpu.links_down()).into_iter().chain(self.chores_at()).min()
     }
 }

@@ -1,5 +1,6 @@
 //! A queue of fixed depth.
 
+use crate::prefetch::prefetch_ring;
 use serde::Serialize;
 
 /// How full a queue has ever been.
@@ -70,6 +71,12 @@ impl<T: Copy + Default> Fifo<T> {
         self.head = self.after(self.head);
         self.len -= 1;
         Some(entry)
+    }
+
+    /// Hints that `count` entries will be pushed, and as many popped.
+    pub(crate) fn prefetch(&self, count: usize) {
+        prefetch_ring(&self.slots, self.head, count.min(self.len));
+        prefetch_ring(&self.slots, self.tail, count.min(self.room()));
     }
 
     /// Its high-water mark, under the name `queue`.

@@ -8,9 +8,10 @@ use crate::schedule::{Schedule, Shape};
 use crate::{Result, Scenario};
 use std::collections::HashMap;
 
-/// A pipeline with more rounds or blocks is costed at that length and at half of it, and extrapolated.
+/// A pipeline with more rounds, blocks or transfers is costed at that length and at half of it, and extrapolated.
 const PROBE_ROUNDS: u64 = 24;
 const PROBE_BLOCKS: u64 = 200;
+const PROBE_TRANSFERS: u64 = 1 << 16;
 
 /// `auto` passes over an algorithm that needs more blocks than this. They grow with the nodes, so
 /// its schedule grows with their square.
@@ -55,12 +56,13 @@ impl Choice {
             shape: machine.into(),
             costs: Costs::new(&machine.config),
             probes: HashMap::new(),
+            admit: &admit,
         };
         let choice = match scenario.algorithm.as_str() {
             "auto" => search.best_algorithm(),
             name => match search.start(super::find(name)?) {
                 start if start.algorithm.is_pipelined() && scenario.blocks.is_none() => {
-                    admit(start.algorithm.blocks(start.shape, 2))?;
+                    admit(start.algorithm.blocks(start.shape, 1).min(start.shape.bytes))?;
                     search.tune(start, f64::INFINITY).0
                 }
                 start => start,
@@ -71,7 +73,7 @@ impl Choice {
             blocks <= MAX_BLOCKS,
             "{name} needs {blocks} blocks here, but the limit is {MAX_BLOCKS}"
         );
-        admit(blocks)?;
+        admit(blocks.min(machine.config.bytes))?;
         let mut warnings = Vec::new();
         if let Some(asked) =
             scenario.blocks.filter(|&asked| asked != blocks && !choice.algorithm.is_pipelined())
@@ -102,6 +104,7 @@ struct Search<'a> {
     scenario: &'a Scenario,
     shape: Shape,
     costs: Costs,
+    admit: &'a dyn Fn(u64) -> Result<()>,
     /// The present algorithm's schedules, by rounds and copies.
     probes: HashMap<(u64, u64), Schedule>,
 }
@@ -192,8 +195,11 @@ impl Search<'_> {
             let mut misses = 0;
             for choice in walk.into_iter().filter(|choice| choice.rounds != start.rounds) {
                 let cycles = self.cycles(choice);
-                (best, misses) =
-                    if cycles < best.1 { ((choice, cycles), 0) } else { (best, misses + 1) };
+                (best, misses) = if cycles < best.1 {
+                    ((choice, cycles), 0)
+                } else {
+                    (best, misses + u32::from(best.1.is_finite()))
+                };
                 if misses == if best.1 > 1.2 * rival { 1 } else { 2 } {
                     break;
                 }
@@ -206,8 +212,16 @@ impl Search<'_> {
         let block = self.shape.bytes.div_ceil(choice.blocks());
         let per_round =
             choice.algorithm.blocks(self.shape, 2) - choice.algorithm.blocks(self.shape, 1);
-        let probe =
-            (PROBE_BLOCKS / (per_round * choice.copies).max(1)).clamp(2, PROBE_ROUNDS) / 2 * 2;
+        let probe = (PROBE_BLOCKS.min(PROBE_TRANSFERS / self.shape.nodes as u64)
+            / (per_round * choice.copies).max(1))
+        .clamp(2, PROBE_ROUNDS)
+            / 2
+            * 2;
+        if choice.blocks() > MAX_BLOCKS
+            || (self.admit)(choice.blocks().min(self.shape.bytes)).is_err()
+        {
+            return f64::INFINITY;
+        }
         let mut at = |rounds: u64| {
             let schedule = self.probes.entry((rounds, choice.copies)).or_insert_with(|| {
                 let shape = if rounds == choice.rounds {
@@ -234,7 +248,8 @@ impl Search<'_> {
             return whole.cycles * doubt(whole.contention, 0.2);
         }
         let (short, long) = (at(probe / 2), at(probe));
-        let steady = self.costs.floor(block * per_round * choice.copies, per_round * choice.copies);
+        let steady =
+            self.costs.steady(block * per_round * choice.copies, per_round * choice.copies);
         let round = ((long.cycles - short.cycles) / (probe / 2) as f64).max(steady);
         (long.cycles + round * (choice.rounds - probe) as f64) * doubt(2.0 * long.contention, 0.3)
     }

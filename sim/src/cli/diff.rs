@@ -73,7 +73,7 @@ fn print(
     out: &mut dyn Write,
 ) -> io::Result<()> {
     match mismatch {
-        None => writeln!(out, "equal: {paired} signals over {cycles} cycles")?,
+        None => writeln!(out, "equal: signals {paired}, cycles {cycles}")?,
         Some(first) if first.waveform.is_empty() => writeln!(
             out,
             "different in cycle {}: one dump ends early: A {}, B {}",

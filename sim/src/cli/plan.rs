@@ -45,7 +45,7 @@ pub fn main(args: &Args, out: &mut dyn Write) -> Result<Passed> {
     )?;
     writeln!(
         out,
-        "checked; transfers {}, length {} steps, step bound {}\n",
+        "checked; transfers {}, steps {}, step bound {}\n",
         schedule.transfers().len(),
         schedule.length(),
         schedule.step_bound()

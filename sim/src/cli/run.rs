@@ -112,7 +112,19 @@ pub fn main(args: &Args, out: &mut dyn Write) -> Result<Passed> {
             report.simulated_cycles
         ));
     }
+    outcome.unstruck_flips().for_each(|flip| {
+        console::say(format!(
+            "warning: faults.flip {flip} had no effect: no such bit crossed that link"
+        ))
+    });
     if let Some(folder) = &args.dump_memory {
+        if folder.join(format!("node{}.bin", report.nodes)).exists() {
+            console::say(format!(
+                "warning: in {}, node{}.bin and later files are not from this run",
+                folder.display(),
+                report.nodes
+            ));
+        }
         std::fs::create_dir_all(folder)
             .with_context(|| format!("cannot make {}", folder.display()))?;
     }

@@ -4,7 +4,7 @@
 mod schedule;
 
 use railcast_hw::frame::frame_bytes;
-use railcast_hw::node::adapter::host_interface::{BURST_FRAMES, COMMAND_SLOTS};
+use railcast_hw::node::adapter::host_interface::{BURST_FRAMES, COMMAND_SLOTS, Writer};
 use railcast_hw::node::memory::WORD_BYTES;
 use railcast_hw::{Config, Cycle, ONE_WORD_PER_CYCLE};
 
@@ -79,10 +79,9 @@ impl Costs {
         }
     }
 
-    /// The time that a node needs for so many sends and receives, by its CPU or by its memory.
-    fn work(&self, block: &Block, sends: f64, receives: f64) -> f64 {
-        let cpu = (sends + receives * block.frames) * self.action.max(2.0);
-        cpu.max((sends * (block.reads + 1.0) + receives * block.writes) * self.word)
+    /// The time that a node's memory needs for so many sends and receives.
+    fn memory(&self, block: &Block, sends: f64, receives: f64) -> f64 {
+        (sends * (block.reads + 1.0) + receives * block.writes) * self.word
     }
 
     /// From a command's post to its first beat, while `senders` ports read at once.
@@ -102,17 +101,33 @@ impl Costs {
             + (block.first_beats - 5.0).max(block.first_words * receivers * self.word)
     }
 
+    /// What `bytes` in `blocks` take of a relay in the middle of a long broadcast.
+    pub fn steady(&self, bytes: u64, blocks: u64) -> f64 {
+        let block = self.block(bytes.div_ceil(blocks));
+        let cpu = (0.9 + block.frames) * self.action;
+        blocks as f64
+            * (block.paced / self.config.rails as f64).max(cpu).max(self.memory(&block, 0.9, 1.0))
+    }
+
     /// No broadcast of `bytes` in `blocks` is faster.
     pub fn floor(&self, bytes: u64, blocks: u64) -> f64 {
-        let block = self.block(bytes.div_ceil(blocks));
-        blocks as f64 * (block.paced / self.config.rails as f64).max(self.work(&block, 0.9, 1.0))
+        self.steady(bytes, blocks) - self.unheard()
+    }
+
+    /// The CPU time of the completions that the adapters can hold. A broadcast ends without it.
+    fn unheard(&self) -> f64 {
+        (self.config.rails * Writer::frames(&self.config)) as f64 * self.action
     }
 
     /// The time for which a full frame holds a port while all ports are busy, and its time per hop.
     pub fn loaded_frame(&self) -> (f64, f64) {
         let (block, rails) = (self.block(self.max_data), self.config.rails as f64);
         let slowest = 1.0 + f64::from(*self.config.stretch.iter().max().unwrap_or(&0)) / 256.0;
-        let frame = block.paced.max(block.line * slowest).max(self.work(&block, rails, rails));
+        let frame = block
+            .paced
+            .max(block.line * slowest)
+            .max(self.memory(&block, rails, rails))
+            .max(2.0 * rails * self.action);
         (
             frame,
             2.0 * self.action + self.fetch(&block, rails) + block.line + self.flight(&block, rails),

@@ -85,13 +85,7 @@ impl Costs {
             end: 0.0,
             waited: 0.0,
         };
-        for (index, transfer) in schedule
-            .transfers()
-            .iter()
-            .enumerate()
-            .rev()
-            .filter(|(_, transfer)| !blocks.is_empty(transfer.block))
-        {
+        for (index, transfer) in schedule.filled().rev() {
             let port = &mut walk.ports[transfer.src.index() * rails + transfer.rail.index()];
             walk.sends[index].next = port.unposted.replace(index as u32);
             port.waiting = port.unposted;
@@ -108,8 +102,12 @@ impl Costs {
                     let time = f64::from_bits(time);
                     let stored = time
                         .max(walk.access(node, time, walk.block.writes) - walk.block.first_beats);
-                    walk.end = walk.end.max(stored);
-                    walk.cpu_free[node] = walk.cpu_free[node].max(stored) + self.action;
+                    // The CPU hears of each frame as it comes.
+                    let first = stored - walk.block.line * (1.0 - 1.0 / walk.block.frames);
+                    let heard = (walk.cpu_free[node].max(first) + walk.block.frames * self.action)
+                        .max(stored + self.action);
+                    walk.end = walk.end.max(stored).max(heard - self.unheard());
+                    walk.cpu_free[node] = heard;
                     walk.post(node);
                 }
             }
@@ -118,7 +116,7 @@ impl Costs {
     }
 
     /// A transfer holds its ports for its link time. One of several frames takes longer if either
-    /// node's CPU or memory cannot keep up with all that the node does in that step.
+    /// node's memory cannot keep up with all that the node does in that step.
     fn sends(&self, schedule: &Schedule, block: &Block) -> Vec<Send> {
         let Shape { nodes, rails, .. } = schedule.shape();
         let (mut loads, mut sends) =
@@ -141,7 +139,7 @@ impl Costs {
                 let receiver =
                     transfer.receivers(nodes).next().map_or(sender, |node| &loads[node.index()]);
                 let share = |load: &Load, side: usize| {
-                    self.work(block, load.all[0].into(), load.all[1].into())
+                    self.memory(block, load.all[0].into(), load.all[1].into())
                         / f64::from(load.ports[side][rail].max(1.0))
                 };
                 let at_once = |count: f32| f64::from(count).min(rails as f64);

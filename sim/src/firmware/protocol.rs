@@ -49,6 +49,9 @@ pub(super) fn control(host: &Host, peer: NodeId, command: u8, range: Range<u64>)
 pub(crate) struct Recovery {
     /// How long a receiver waits for progress.
     pub timeout: Cycle,
+    /// A shorter timeout than this doubles with each round of requests that may have been needless.
+    /// Otherwise requests, which go first, could crowd the data out.
+    pub safe_timeout: Cycle,
     /// With no sign of a fault, it asks for nothing before this cycle.
     pub trust_until: Cycle,
     pub max_retries: u32,
@@ -63,17 +66,22 @@ impl Recovery {
         let queued = 8.0
             + f64::from(config.switch.buffer + config.adapter_buffer)
                 / f64::from(config.max_beats());
-        let timeout = (2.0 * hop + queued.min(64.0) * frame) as Cycle
+        let timeout = (2.0 * hop + queued.min(8.0 + (config.bytes / costs.max_data) as f64) * frame)
+            as Cycle
             + config.nodes as Cycle * config.action_time;
-        let expected = |schedule: &Schedule| {
-            costs.estimate(schedule, config.bytes.div_ceil(schedule.blocks().count().into())).cycles
-        };
+        // Collisions cost more than the model sees, most of all behind small buffers.
+        let trusted = schedule.map_or(0.0, |schedule| {
+            let estimate =
+                costs.estimate(schedule, config.bytes.div_ceil(schedule.blocks().count().into()));
+            estimate.cycles * if estimate.contention > 0.0 { 8.0 } else { 3.0 }
+        });
         Self {
             timeout: scenario.faults.timeout.map_or(timeout, |time| machine.cycles(time)),
+            safe_timeout: timeout,
             trust_until: if scenario.faults.timeout.is_some() {
                 0
             } else {
-                (3.0 * schedule.map_or(0.0, expected)) as Cycle + timeout
+                trusted as Cycle + timeout
             },
             max_retries: scenario.faults.max_retries.unwrap_or(24 * scenario.rails) as u32,
             max_data: costs.max_data,
@@ -82,12 +90,12 @@ impl Recovery {
 
     /// Busy cycles without a new byte anywhere, after which no retry can be left.
     pub fn patience(&self, machine: &Machine) -> Cycle {
-        let (frame, hop) = Costs::new(&machine.config).loaded_frame();
+        let (frame, _) = Costs::new(&machine.config).loaded_frame();
         let frames =
             machine.config.bytes.div_ceil(self.max_data) as f64 * machine.config.nodes as f64;
         let retries = self
             .timeout
-            .max(hop as Cycle)
+            .max(self.safe_timeout)
             .saturating_mul(3 * MOST_BACKOFF * u64::from(self.max_retries.max(24)));
         retries.saturating_add((frames * frame) as Cycle)
     }

@@ -60,6 +60,7 @@ pub(super) struct Receiving {
     incomplete: usize,
     /// No lane is due before this.
     timer: Cycle,
+    timeout: Cycle,
     rails: usize,
     recovery: Recovery,
 }
@@ -90,7 +91,15 @@ impl Receiving {
         let lanes: Vec<_> =
             receives.chunk_by(|a, b| (a.src, a.rail) == (b.src, b.rail)).map(&mut lane).collect();
         let expected = receives.iter().map(|receive| receive.block).collect();
-        Self { expected, incomplete: lanes.len(), lanes, timer: NEVER, rails, recovery }
+        Self {
+            expected,
+            incomplete: lanes.len(),
+            lanes,
+            timer: NEVER,
+            timeout: recovery.timeout,
+            rails,
+            recovery,
+        }
     }
 
     pub fn start(&mut self, host: &mut Host, held: &Held) {
@@ -120,6 +129,9 @@ impl Receiving {
         let had_given_up = lane.has_given_up();
         lane.via = rail;
         lane.wary |= frame.tag != 0;
+        if is_new && frame.tag & RESENT != 0 {
+            self.timeout = self.recovery.timeout;
+        }
         let found_gap = frame.tag == 0 && self.follow(host, held, index, frame);
         if self.catch_up(index, held) || had_given_up && is_new {
             let lane = &mut self.lanes[index];
@@ -133,7 +145,7 @@ impl Receiving {
             }
             self.wait(host, index, 1);
         } else if is_new && frame.tag & RESENT != 0
-            || found_gap && self.lanes[index].due > host.now() + self.recovery.timeout
+            || found_gap && self.lanes[index].due > host.now() + self.timeout
         {
             self.wait(host, index, 1);
         }
@@ -203,7 +215,7 @@ impl Receiving {
         lane.due = if lane.is_whole() {
             NEVER
         } else {
-            earliest.max(host.now() + timeouts.min(MOST_BACKOFF) * self.recovery.timeout)
+            earliest.max(host.now() + timeouts.min(MOST_BACKOFF) * self.timeout)
         };
         self.timer = self.timer.min(lane.due);
         host.set_timer(Some(self.timer).filter(|&at| at != NEVER && self.incomplete > 0));
@@ -211,7 +223,7 @@ impl Receiving {
 
     pub fn timer(&mut self, host: &mut Host, held: &Held) {
         // Lanes that are nearly due go along, so that many lanes do not mean as many timers.
-        let horizon = host.now() + self.recovery.timeout / 8;
+        let horizon = host.now() + self.timeout / 8;
         self.timer = self
             .lanes
             .iter()
@@ -220,6 +232,9 @@ impl Receiving {
             .min()
             .unwrap_or(NEVER);
         host.set_timer(Some(self.timer).filter(|&at| at != NEVER));
+        if self.lanes.iter().any(|lane| lane.due <= horizon) {
+            self.timeout = self.recovery.safe_timeout.clamp(self.timeout, 2 * self.timeout);
+        }
         for index in 0..self.lanes.len() {
             if self.lanes[index].due > horizon {
                 continue;
@@ -282,7 +297,7 @@ impl Receiving {
             if !is_meant {
                 lane.asked = None;
             } else if reply.command == GONE {
-                (lane.due, lane.reprieved) = (NEVER, true);
+                lane.due = NEVER;
             } else {
                 (lane.tries, lane.waits, lane.window, lane.asked) = (0, lane.waits + 1, 1, None);
                 let waits = lane.waits.into();
@@ -293,10 +308,11 @@ impl Receiving {
 
     /// A frame on `rail` was dropped, or its link died. It may have been any lane's last.
     pub fn trouble(&mut self, host: &mut Host, rail: Rail) {
+        let is_dead = host.links_down().0 & rail.bit() != 0;
         for index in 0..self.lanes.len() {
             let lane = &mut self.lanes[index];
-            if lane.has_given_up() && !lane.reprieved {
-                (lane.tries, lane.reprieved) = (0, true);
+            if lane.has_given_up() && (is_dead || !lane.reprieved) {
+                (lane.tries, lane.reprieved, lane.wary) = (0, !is_dead, true);
                 self.wait(host, index, 1);
             } else if lane.rail == rail && !std::mem::replace(&mut lane.wary, true) {
                 self.wait(host, index, 1);

@@ -7,7 +7,9 @@ use railcast_hw::frame::Descriptor;
 use railcast_hw::node::Host;
 use railcast_hw::node::adapter::host_interface::COMMAND_SLOTS;
 use railcast_hw::{NodeId, Rail};
-use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::collections::{BTreeSet, HashMap, VecDeque};
+
+const AGAIN_COPIES: usize = 3;
 
 /// A send's place: the schedule's rail, and its index among that rail's sends.
 type Place = (usize, usize);
@@ -21,7 +23,7 @@ struct Port {
     posted: VecDeque<Place>,
     /// The block that `next` waits for, as long as it is known not to be whole.
     awaited: Option<u32>,
-    /// Likewise the resends.
+    /// The answers to requests last posted on this rail.
     resent: VecDeque<Descriptor>,
 }
 
@@ -32,8 +34,8 @@ pub(super) struct Sending {
     dead_at: HashMap<NodeId, u8>,
     /// Each send by receiver and block. It is made at the first request.
     places: HashMap<(NodeId, u32), Place>,
-    /// The peers that were told [`GONE`], and on which rail.
-    disappointed: BTreeMap<NodeId, Rail>,
+    /// The peers that were told [`GONE`].
+    disappointed: BTreeSet<NodeId>,
 }
 
 impl Sending {
@@ -44,7 +46,7 @@ impl Sending {
             may_move,
             dead_at: HashMap::new(),
             places: HashMap::new(),
-            disappointed: BTreeMap::new(),
+            disappointed: BTreeSet::new(),
         }
     }
 
@@ -53,8 +55,14 @@ impl Sending {
         for port in &mut self.ports {
             port.awaited.take_if(|awaited| *awaited == block);
         }
-        while let Some((peer, rail)) = self.disappointed.pop_first() {
-            host.post_urgent(rail, control(host, peer, AGAIN, 0..0));
+        while let Some(peer) = self.disappointed.pop_first() {
+            // Nobody asks for this frame again, so it goes several times, and on every rail.
+            for rail in Rail::first(self.ports.len()).cycle().take(self.ports.len() * AGAIN_COPIES)
+            {
+                let again = control(host, peer, AGAIN, 0..0);
+                host.post_urgent(rail, again);
+                remember(&mut self.ports[rail.index()].resent, again, host.outstanding(rail, true));
+            }
         }
         self.post(host, held);
     }
@@ -130,7 +138,7 @@ impl Sending {
         };
 
         let answer = if index >= port.next && has_given_up(port.sends[port.next].block) {
-            self.disappointed.insert(peer, rail);
+            self.disappointed.insert(peer);
             control(host, peer, GONE, range)
         } else if index >= port.next || request.command == OVERDUE && is_leaving() {
             control(host, peer, PENDING, range)

@@ -30,7 +30,7 @@ pub(super) struct Share {
 
 pub(super) fn deal(schedule: &Schedule) -> Vec<Share> {
     let (Shape { nodes, rails, .. }, blocks) = (schedule.shape(), schedule.blocks());
-    let filled = || schedule.transfers().iter().filter(|transfer| !blocks.is_empty(transfer.block));
+    let filled = || schedule.filled().map(|(_, transfer)| transfer);
     let cell = |node: NodeId, block: u32| blocks.place(block) * nodes + node.index();
     let mut relays = bitvec![0; nodes * blocks.filled()];
     let mut counts = vec![0; nodes * rails];

@@ -1,6 +1,6 @@
 //! What happened at one node, frame by frame. Reports and pictures are made from it.
 
-use railcast_hw::frame::Descriptor;
+use railcast_hw::frame::{Descriptor, KEEP};
 use railcast_hw::node::adapter::rx_control::Verdict;
 use railcast_hw::node::{Activity, Observer};
 use railcast_hw::signal::Rails;
@@ -34,6 +34,13 @@ pub struct Departure {
     pub tag: u8,
     /// Cycles since the frame before ended, by [`Wait`].
     pub(crate) waits: [u32; 4],
+}
+
+impl Departure {
+    /// Whether it carries bytes of the message, and is no control frame.
+    pub fn is_data(&self) -> bool {
+        self.command <= KEEP
+    }
 }
 
 /// A data frame that reached a node's memory.

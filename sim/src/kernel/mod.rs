@@ -19,7 +19,7 @@ pub(crate) use tap::{Captured, Tap, Watch};
 
 use arrayvec::ArrayVec;
 use railcast_hw::link::{End, Link, Wire};
-use railcast_hw::{Config, Cycle, MAX_RAILS, NEVER};
+use railcast_hw::{Config, Cycle, MAX_RAILS, NEVER, prefetch};
 use rayon::prelude::*;
 use set::Set;
 use station::Window;
@@ -31,6 +31,9 @@ const MOST_LEAD: Cycle = 256;
 
 /// A window with fewer awake nodes than this for each thread is not worth sharing out.
 pub(crate) const NODES_PER_THREAD: usize = 6;
+
+/// More awake nodes than this do not stay in the host's cache.
+const COLD_NODES: usize = 32;
 
 /// How a cluster is evaluated.
 #[derive(Clone, Copy, Debug)]
@@ -124,6 +127,7 @@ impl Cluster {
             cycles: start..self.fabric_now + self.order.lead,
             sleep: self.order.sleep,
             until_done: true,
+            is_cold: false,
         };
         let finish = self.run_stragglers(&window);
         window.until_done = false;
@@ -131,6 +135,7 @@ impl Cluster {
         self.now = window.cycles.end;
         self.wake();
         let was_busy = self.list.iter().any(|&node| self.stations[node].works_at < self.now);
+        window.is_cold = self.list.len() > COLD_NODES;
         self.run_nodes(&window);
 
         // The crossbars run ahead only where the run is sure to last that long.
@@ -269,10 +274,35 @@ impl Part<'_> {
             rayon::join(|| low.run(window, most), || high.run(window, most));
             return;
         }
-        for index in self.awake.iter().map(|node| node - self.first) {
+        for (place, index) in self.awake.iter().map(|node| node - self.first).enumerate() {
+            if window.is_cold {
+                self.prefetch(place, window);
+            }
             let mut links: ArrayVec<_, MAX_RAILS> =
                 self.links.iter_mut().map(|links| &mut links[index]).collect();
             self.stations[index].run(&mut links, window);
+        }
+    }
+
+    /// Each pointer must be in the cache before what it points to can be asked for, so this works on
+    /// three nodes at once.
+    fn prefetch(&self, place: usize, window: &Window) {
+        let index = |ahead: usize| self.awake.get(place + ahead).map(|node| node - self.first);
+        if let Some(index) = index(2) {
+            prefetch(&self.stations[index]);
+        }
+        if let Some(index) = index(1) {
+            prefetch(self.stations[index].node.adapters());
+            prefetch(&self.stations[index].journal.ports[..]);
+            self.links.iter().for_each(|links| prefetch(&links[index]));
+        }
+        if let Some(index) = index(0) {
+            for (links, sends) in
+                self.links.iter().flat_map(|links| [(links, false), (links, true)])
+            {
+                links[index].prefetch(End::Node, window.cycles.clone(), sends);
+            }
+            self.stations[index].node.prefetch((window.cycles.end - window.cycles.start) as usize);
         }
     }
 }

@@ -14,7 +14,7 @@ pub(crate) struct Station {
     pub tap: Option<Box<Tap>>,
     /// The first cycle that it has not run.
     now: Cycle,
-    /// The next cycle in which it must be clocked, and the next with work other than the IO adapter's.
+    /// The next cycle in which it must be clocked, and the next with work of the broadcast.
     pub(super) wakes_at: Cycle,
     pub(super) works_at: Cycle,
     /// A watched node takes one more edge before it sleeps, so that its idle inputs are sampled.
@@ -28,6 +28,8 @@ pub(super) struct Window {
     pub sleep: bool,
     /// Stop as soon as the node has the whole message.
     pub until_done: bool,
+    /// So many nodes run that each has left the host's cache.
+    pub is_cold: bool,
 }
 
 impl Station {
@@ -113,8 +115,8 @@ impl Station {
 
     /// Works out when a node whose adapters rest must be clocked again.
     fn doze(&mut self, now: Cycle, links_down: Rails, next_death: Cycle) {
-        self.works_at = self.node.work_at(links_down).unwrap_or(NEVER).min(next_death);
-        self.wakes_at = self.works_at.min(self.node.io_at().unwrap_or(NEVER));
+        self.works_at = self.node.work_at(links_down).unwrap_or(NEVER);
+        self.wakes_at = self.works_at.min(next_death).min(self.node.chores_at().unwrap_or(NEVER));
         if let Some(tap) = self.tap.as_ref().filter(|tap| !tap.watches.is_empty()) {
             self.has_lingered = self.wakes_at > now && !self.has_lingered;
             let first_sample =

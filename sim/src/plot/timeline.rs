@@ -6,7 +6,6 @@ use crate::schedule::Blocks;
 use crate::{Outcome, Simulation};
 use plotters::prelude::*;
 use plotters::style::text_anchor::HPos;
-use railcast_hw::frame::KEEP;
 use railcast_hw::{Cycle, NodeId, Rail};
 
 const WIDTH: i32 = 1200;
@@ -134,8 +133,7 @@ impl Timeline<'_> {
     fn frames(&self, node: NodeId, rail: Rail) -> Vec<(Cycle, Cycle, u64, NodeId)> {
         let cycles = |size: u16| self.machine.config.line_bytes(size.into()).div_ceil(8);
         if node == self.machine.root {
-            let data =
-                self.outcome.departures(node, rail).iter().filter(|frame| frame.command <= KEEP);
+            let data = self.outcome.departures(node, rail).iter().filter(|frame| frame.is_data());
             return data
                 .map(|frame| (frame.cycle, cycles(frame.size), frame.offset, frame.dst))
                 .collect();

@@ -62,7 +62,24 @@ pub(super) fn name(
         .iter()
         .filter(|port| port.counters.arbitration_losses > 0)
         .max_by_key(|port| port.counters.wait_cycles);
+    let slow_rail =
+        path.iter().map(|hop| hop.rail).find(|rail| machine.config.stretch[rail.index()] != 0);
+    let late_node = path
+        .iter()
+        .flat_map(|hop| [hop.src, hop.dst].map(|node| (node, hop.start)))
+        .find(|&(node, since)| machine.life(node).start > since);
     let (what, remedy) = match bottleneck {
+        Bottleneck::Wire if slow_rail.is_some() => (
+            format!("bytes on the slow rail {}", slow_rail.unwrap_or_default()),
+            "raise its share in faults.slow, or use a schedule that spares it",
+        ),
+        Bottleneck::Wire if machine.first_death() < total => (
+            "bytes at the line rate, with links dead".to_owned(),
+            "see faults.fail, or raise link.rate",
+        ),
+        Bottleneck::Latency if causes.recovery > causes.latency && late_node.is_some() => {
+            (format!("waiting for {} to start", late_node.unwrap_or_default().0), "see faults.late")
+        }
         Bottleneck::Wire if 4 * causes.wire > 5 * machine.wire_bound() => (
             "bytes at the line rate".to_owned(),
             "raise link.rate, or use an algorithm that keeps more ports busy",
@@ -94,7 +111,7 @@ pub(super) fn name(
             ),
         },
         Bottleneck::Latency if causes.recovery > causes.latency => {
-            ("waiting for recovery or a late node".to_owned(), "lower faults.timeout")
+            ("waiting for requests and timeouts".to_owned(), "lower faults.timeout or the faults")
         }
         Bottleneck::Latency => {
             ("fixed delays".to_owned(), "lower memory.latency, switch.latency or link.latency")

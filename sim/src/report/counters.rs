@@ -2,7 +2,7 @@
 
 use crate::kernel::{Cluster, PortLog, Station};
 use railcast_hw::crossbar::PortCounters;
-use railcast_hw::frame::{HEADER_BYTES, KEEP};
+use railcast_hw::frame::HEADER_BYTES;
 use railcast_hw::node::adapter::rx_control::Verdict;
 use railcast_hw::node::system_controller::Usage;
 use railcast_hw::{Config, Cycle, NodeId, ONE_WORD_PER_CYCLE, Rail};
@@ -94,7 +94,7 @@ fn nodes(cluster: &Cluster) -> impl Iterator<Item = (NodeId, &Station)> {
 pub(super) fn ports(cluster: &Cluster) -> Vec<PortTime> {
     let end = cluster.now;
     let port = |node, (rail, log): (u8, &PortLog)| {
-        let data = log.departures.iter().filter(|frame| frame.command <= KEEP);
+        let data = log.departures.iter().filter(|frame| frame.is_data());
         let before_end = |first: Cycle, beats: u16| end.saturating_sub(first).min(beats.into());
         let sending = data
             .map(|frame| {

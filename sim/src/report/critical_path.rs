@@ -4,9 +4,10 @@ use super::ControllerUse;
 use crate::Simulation;
 use crate::cost::{FLIGHT_STAGES, SEND_STAGES, STORE_STAGES};
 use crate::kernel::{Arrival, Cluster, Departure, Wait};
+use crate::scenario::Machine;
 use crate::schedule::Blocks;
-use railcast_hw::frame::{KEEP, frame_bytes};
-use railcast_hw::{Config, Cycle, NodeId, Rail};
+use railcast_hw::frame::frame_bytes;
+use railcast_hw::{Cycle, NodeId, Rail};
 use serde::Serialize;
 use std::collections::HashMap;
 
@@ -80,7 +81,7 @@ pub struct Hop {
 
 struct Walk<'a> {
     cluster: &'a Cluster,
-    config: &'a Config,
+    machine: &'a Machine,
     uses: &'a [ControllerUse],
     /// None with the user's own firmware: then each frame stands for itself.
     blocks: Option<Blocks>,
@@ -94,13 +95,8 @@ pub(super) fn trace(
     uses: &[ControllerUse],
 ) -> Vec<Hop> {
     let blocks = simulation.plan().map(|plan| plan.schedule.blocks());
-    let mut walk = Walk {
-        cluster,
-        config: &simulation.machine().config,
-        uses,
-        blocks,
-        arrivals: HashMap::new(),
-    };
+    let mut walk =
+        Walk { cluster, machine: simulation.machine(), uses, blocks, arrivals: HashMap::new() };
     let last = (0..)
         .map(NodeId)
         .zip(&cluster.stations)
@@ -154,7 +150,7 @@ impl Walk<'_> {
             .partition_point(|(own, _, arrival)| (*own, arrival.stored) <= (unit, frame.cycle))];
         before
             .last()
-            .filter(|(own, ..)| *own == unit && frame.command <= KEEP)
+            .filter(|(own, ..)| *own == unit && frame.is_data())
             .map(|&(_, rail, arrival)| (rail, arrival))
     }
 
@@ -165,7 +161,8 @@ impl Walk<'_> {
         rail: Rail,
         arrival: &Arrival,
     ) -> Option<(Hop, Option<(Rail, Arrival)>)> {
-        let (config, src) = (self.config, arrival.src);
+        let (config, src) = (&self.machine.config, arrival.src);
+        let [sender_starts, receiver_starts] = [src, dst].map(|node| self.machine.life(node).start);
         let accepted = arrival.stored - Cycle::from(arrival.storing);
         let beats = Cycle::from(frame_bytes(arrival.size.into()).div_ceil(8));
         let flight = 2 * config.link_latency + config.switch.latency + FLIGHT_STAGES - 1;
@@ -174,7 +171,7 @@ impl Walk<'_> {
             .partition_point(|frame| frame.cycle + beats + flight <= accepted + FLIGHT_STAGES)];
         let is_it = |frame: &Departure| {
             frame.offset == arrival.offset
-                && frame.command <= KEEP
+                && frame.is_data()
                 && [dst, NodeId::ALL].contains(&frame.dst)
         };
         let last = sent.iter().rposition(is_it)?;
@@ -211,6 +208,7 @@ impl Walk<'_> {
             take(left, &mut causes.memory, wait(frame, Wait::Memory) - latency);
             take(left, &mut causes.cpu, wait(frame, Wait::Firmware));
             if index == 0 {
+                take(left, &mut causes.recovery, sender_starts.saturating_sub(start));
                 take(left, &mut causes.cpu, before.map_or(1, |(_, arrival)| arrival.hearing));
             }
             take(left, &mut causes.recovery, wait(frame, Wait::Idle));
@@ -226,9 +224,11 @@ impl Walk<'_> {
         take(left, &mut causes.wire, config.max_beats());
 
         // A receiver that is slow to store holds up the crossbar, and that the sender.
-        let is_backed_up = *left > beats / 4;
+        let is_backed_up = *left > beats / 4 || receiver_starts > start;
         let receiver = &self.uses[dst.index()];
-        let limit = if receiver.cpu_use > receiver.memory_use {
+        let limit = if receiver_starts > start {
+            &mut causes.recovery
+        } else if receiver.cpu_use > receiver.memory_use {
             &mut causes.cpu
         } else {
             &mut causes.memory

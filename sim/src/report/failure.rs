@@ -89,7 +89,7 @@ pub(super) fn error(
                 .collect();
             let reason = match simulation.plan() {
                 None => "no firmware has more to send",
-                Some(_) if faults.retry => "the retries are used up",
+                Some(_) if faults.retry => "recovery has given up",
                 Some(_) => "faults.retry is off",
             };
             format!(
@@ -104,7 +104,7 @@ pub(super) fn error(
         [only] => format!("{} lacks", only.node),
         _ => format!("{} nodes lack", missing.len()),
     };
-    Some(format!("{cause}; {who} {bytes} bytes"))
+    Some(format!("{cause}; {who} {}", super::text::plural(bytes, "byte")))
 }
 
 /// One line for each module that waits.
@@ -117,9 +117,7 @@ pub(super) fn waiting(
     let mut awaited = BTreeMap::new();
     if let Some(plan) = simulation.plan() {
         let blocks = plan.schedule.blocks();
-        for transfer in
-            plan.schedule.transfers().iter().filter(|transfer| !blocks.is_empty(transfer.block))
-        {
+        for (_, transfer) in plan.schedule.filled() {
             for node in transfer.receivers(machine.config.nodes) {
                 let Ok(index) = missing.binary_search_by_key(&node, |missing| missing.node) else {
                     continue;

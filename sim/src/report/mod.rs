@@ -15,7 +15,6 @@ pub use failure::Missing;
 use crate::firmware::RESENT;
 use crate::kernel::Cluster;
 use crate::{Scenario, Simulation};
-use railcast_hw::frame::KEEP;
 use railcast_hw::{Cycle, NodeId};
 use serde::Serialize;
 
@@ -142,9 +141,9 @@ impl Report {
             frames: sent().count() as u64,
             crc_errors: drops.bad_crc,
             resent_frames: sent()
-                .filter(|frame| plan.is_some() && frame.command <= KEEP && frame.tag & RESENT != 0)
+                .filter(|frame| plan.is_some() && frame.is_data() && frame.tag & RESENT != 0)
                 .count() as u64,
-            control_frames: sent().filter(|frame| frame.command > KEEP).count() as u64,
+            control_frames: sent().filter(|frame| !frame.is_data()).count() as u64,
             verified: error.is_none(),
             error,
             bottleneck: verdict.as_ref().map(|verdict| verdict.0),

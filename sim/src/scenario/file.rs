@@ -21,6 +21,11 @@ impl Scenario {
     /// Reads a TOML scenario, or the scenario in the JSON of a result. A path in the file is
     /// relative to the file.
     pub fn load(path: &Path) -> Result<Self> {
+        ensure!(
+            path.extension().is_none_or(|extension| extension != "csv"),
+            "{} is no scenario; pass a schedule with --schedule",
+            path.display()
+        );
         let mut scenario =
             Self::parse(&read_text(path, MOST_BYTES)?).map_err(|error| error.at(path.display()))?;
         for named in [&mut scenario.payload.path, &mut scenario.schedule.path].into_iter().flatten()

@@ -87,9 +87,9 @@ impl Machine {
             ..times(&self.failures).into_iter().min().unwrap_or(NEVER)
     }
 
-    /// Whether any link ever dies.
-    pub(crate) fn is_mortal(&self) -> bool {
-        !self.failures.is_empty()
+    /// The first cycle in which anything is dead, or [`NEVER`].
+    pub(crate) fn first_death(&self) -> Cycle {
+        self.failures.iter().map(|&(_, at)| at).min().unwrap_or(NEVER)
     }
 }
 
@@ -250,7 +250,7 @@ impl Scenario {
 
     fn add_faults(&self, machine: &mut Machine) -> Result<()> {
         let faults = &self.faults;
-        within("faults.bit_error_rate", faults.bit_error_rate, 0.0..=1.0)?;
+        within("faults.bit_error_rate", faults.bit_error_rate, 0.0..=0.5)?;
         within("faults.timeout", faults.timeout.unwrap_or(MAX_TIME), Time(1)..=MAX_TIME)?;
         within("faults.max_retries", faults.max_retries.unwrap_or(0), 0..=1_000_000)?;
         let exists = |key: &str, place: Place| {

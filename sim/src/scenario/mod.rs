@@ -116,7 +116,7 @@ tables! {
 
     /// The `[faults]` table.
     pub struct FaultKeys {
-        /// The chance that a link flips a bit, for each bit and link.
+        /// The chance that a link flips a bit, for each bit and link, up to 0.5.
         bit_error_rate: f64 = 0.0,
         /// Chosen bits to flip. `["node1.A@rx:2:200"]` hits bit 200 of the third frame on its way
         /// to node1.A; `tx` is the way from it.

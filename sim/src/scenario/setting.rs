@@ -101,6 +101,15 @@ fn choice<T: serde::Serialize + Copy>(text: &str, choices: &[T]) -> Result<T, St
     })
 }
 
+/// The only key that is a name is `algorithm`.
+fn algorithm(text: &str) -> Result<String, String> {
+    let name = normal_name(text);
+    if name != "auto" {
+        crate::algorithms::find(&name).map_err(|error| error.to_string())?;
+    }
+    Ok(name)
+}
+
 /// A name in lower case, with hyphens between its words.
 pub(crate) fn normal_name(text: &str) -> String {
     text.trim().to_lowercase().replace(['_', ' '], "-")
@@ -110,7 +119,7 @@ settings! {
     u64: |text| text.replace('_', "").trim_end_matches(".0").parse().map_err(|_| "it must be a whole number of 0 or more, below 2^64".to_owned()), |count| *count;
     f64: |text| text.parse().map_err(|_| "it must be a number like 0.5 or 1e-8".to_owned()), |number| *number;
     bool: |text| text.to_lowercase().parse().map_err(|_| "it must be true or false".to_owned()), |flag| *flag;
-    String: |text| Ok(normal_name(text)), |name| name.as_str();
+    String: |text| algorithm(text), |name| name.as_str();
     Size: |text| text.parse(), |size| size.0;
     Rate<false>: |text| text.parse(), |rate| rate.to_string();
     Rate<true>: |text| text.parse(), |rate| rate.to_string();

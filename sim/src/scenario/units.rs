@@ -103,8 +103,9 @@ impl<const SHOWN_IN_BYTES: bool> FromStr for Rate<SHOWN_IN_BYTES> {
                 .find(|(name, _)| name.eq_ignore_ascii_case(prefix))
                 .map(|(_, scale)| scale * bits)
         });
-        let scale =
-            scale.ok_or("a rate needs its unit: like 10Gb/s for bits, or 10GB/s for bytes")?;
+        let scale = scale.ok_or(
+            "a rate needs its unit, in the right letter case: 10Gb/s is bits, 10GB/s is bytes",
+        )?;
         whole(value * scale as f64).map(Self)
     }
 }
@@ -132,6 +133,6 @@ impl FromStr for Time {
 
 impl fmt::Display for Time {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        exact(f, self.0, &TIMES, "")
+        if self.0 == 0 { f.write_str("0s") } else { exact(f, self.0, &TIMES, "") }
     }
 }

@@ -123,12 +123,8 @@ impl Schedule {
     fn follow_blocks(&self) -> [Kind; 3] {
         let Shape { nodes, root, .. } = self.shape;
         let [mut early, mut never, mut twice] = [(); 3].map(|()| Kind::default());
-        let filled = self
-            .transfers
-            .iter()
-            .zip(0_u32..)
-            .filter(|(transfer, _)| !self.blocks.is_empty(transfer.block));
-        let mut order: Vec<_> = filled.map(|(transfer, index)| (transfer.block, index)).collect();
+        let mut order: Vec<_> =
+            self.filled().map(|(index, transfer)| (transfer.block, index as u32)).collect();
         order.sort_unstable();
         let mut rest = &order[..];
         // For each node, the last block that it got, and in which step.
@@ -146,7 +142,14 @@ impl Schedule {
                 let Transfer { step, src, .. } = *transfer;
                 if since(&held, src).is_none_or(|got| got >= step) {
                     early.add(line, || {
-                        format!("{src} sends block {block} in step {step}, before it holds it")
+                        let hint = if step == 1 {
+                            format!(" (the root is {root})")
+                        } else {
+                            String::new()
+                        };
+                        format!(
+                            "{src} sends block {block} in step {step}, before it holds it{hint}"
+                        )
                     });
                 }
                 for node in transfer.receivers(nodes) {

@@ -62,6 +62,21 @@ fn find_header(text: &str) -> Result<Header> {
                     lines_above + 1
                 );
             }
+            // Rails would be assigned in silence, in place of those under a misspelt title.
+            let mut titles = line
+                .split(char::from(separator))
+                .map(|title| title.trim().trim_matches('"').to_lowercase());
+            let misspelt = titles
+                .find(|title| {
+                    title.contains("rail") || strsim::damerau_levenshtein(title, "rail") == 1
+                })
+                .filter(|_| found[RAIL].is_empty());
+            ensure!(
+                misspelt.is_none(),
+                "line {}: the header has `{}`; did you mean `rail`?",
+                lines_above + 1,
+                misspelt.unwrap_or_default()
+            );
             return Ok(Header {
                 start,
                 lines_above,
@@ -98,14 +113,12 @@ fn parse_row(row: &StringRecord, header: &Header) -> Result<(Transfer, bool)> {
             .split_at_checked(prefix.len())
             .filter(|(start, _)| start.eq_ignore_ascii_case(prefix))
             .map_or(text, |(_, rest)| rest);
-        // A spreadsheet may write 3 as 3.0 or 3.00. `1.000` may be a thousand, so it is refused.
-        let whole =
-            [".0", ".00"].iter().find_map(|zeros| digits.strip_suffix(zeros)).unwrap_or(digits);
-        whole
-            .parse()
-            .ok()
-            .filter(|&value| value < limit)
-            .ok_or_else(|| wrong(column, &format!("a whole number below {limit}")))
+        // A spreadsheet may write 3 as 3.0 or 3.00E+00. `1.000` may be a thousand, so it is refused.
+        let is_whole = |value: &f64| {
+            value.fract() == 0.0 && (0.0..limit as f64).contains(value) && !digits.ends_with(".000")
+        };
+        let whole = digits.parse().ok().filter(is_whole).map(|value| value as u64);
+        whole.ok_or_else(|| wrong(column, &format!("a whole number below {limit}")))
     };
     let node = |column: usize| {
         number(column, "node", u16::MAX.into()).map(|node: u64| NodeId(node as u16))
@@ -122,7 +135,7 @@ fn parse_row(row: &StringRecord, header: &Header) -> Result<(Transfer, bool)> {
         src: node(1)?,
         dst: if cell(2).eq_ignore_ascii_case("all") { NodeId::ALL } else { node(2)? },
         rail: rail.unwrap_or_default(),
-        block: number(4, "", MAX_BLOCKS)? as u32,
+        block: number(4, "D", MAX_BLOCKS)? as u32,
     };
     Ok((transfer, rail.is_some()))
 }

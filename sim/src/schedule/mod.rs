@@ -89,6 +89,14 @@ impl Schedule {
         &self.transfers
     }
 
+    /// The transfers whose block is not empty, each with its index.
+    pub(crate) fn filled(&self) -> impl DoubleEndedIterator<Item = (usize, &Transfer)> {
+        self.transfers
+            .iter()
+            .enumerate()
+            .filter(|(_, transfer)| !self.blocks.is_empty(transfer.block))
+    }
+
     /// The transfers of each step that has any.
     pub fn steps(&self) -> impl Iterator<Item = &[Transfer]> {
         self.transfers.chunk_by(|a, b| a.step == b.step)

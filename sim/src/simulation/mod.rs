@@ -9,7 +9,9 @@ mod run;
 mod watchers;
 
 pub use instances::Instance;
-pub use options::{Check, Limits, Options, Waves};
+
+pub use footprint::Limits;
+pub use options::{Check, Options, Waves};
 pub use plan::Plan;
 pub use run::Outcome;
 
@@ -28,6 +30,11 @@ use railcast_hw::primitives::stream;
 use railcast_hw::{NodeId, Rail};
 use rand::Rng;
 use rayon::prelude::*;
+
+/// The host's cores.
+pub(crate) fn cores() -> usize {
+    std::thread::available_parallelism().map_or(1, usize::from)
+}
 
 /// What the nodes' CPUs run.
 enum Program {
@@ -92,7 +99,7 @@ impl Simulation {
         limits: Limits,
     ) -> Result<Self> {
         let blocks = if let Program::Plan(plan) = &program {
-            plan.schedule.blocks().count().into()
+            plan.schedule.blocks().filled() as u64
         } else {
             1
         };

@@ -1,45 +1,11 @@
 //! How to run, as against what to run. No option changes a result.
 
-use crate::Result;
-use crate::error::ensure;
-use crate::scenario::Size;
 use railcast_hw::{Cycle, NEVER};
 use railcast_waves::Sink;
 use std::io::Write;
 use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::atomic::AtomicBool;
-
-/// What a run may take of the host.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Limits {
-    /// Host memory. A run that would need more is refused before it allocates.
-    pub max_memory: Size,
-}
-
-impl Default for Limits {
-    fn default() -> Self {
-        Self { max_memory: Size(16 << 30) }
-    }
-}
-
-impl Limits {
-    /// Refuses a job that needs `bytes` if that passes the limit, or if the host cannot give them.
-    pub(crate) fn admit(self, bytes: u64) -> Result<()> {
-        let (needs, limit) =
-            (Size(bytes.div_ceil(1 << 20).saturating_mul(1 << 20)), self.max_memory);
-        ensure!(
-            bytes <= limit.0,
-            "this needs about {needs} of memory, but the limit is {limit} (--max-memory)"
-        );
-        let mut trial = Vec::<u8>::new();
-        let is_there = bytes < 64 << 20
-            || usize::try_from(bytes).is_ok_and(|bytes| trial.try_reserve_exact(bytes).is_ok());
-        std::hint::black_box(trial);
-        ensure!(is_there, "this needs about {needs} of memory, which is past this host's limit");
-        Ok(())
-    }
-}
 
 /// The protocol monitors' settings.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -4,8 +4,9 @@ use super::{Limits, footprint};
 use crate::algorithms::Choice;
 use crate::error::read_text;
 use crate::scenario::Machine;
-use crate::schedule::Schedule;
+use crate::schedule::{Schedule, Transfer};
 use crate::{Result, Scenario};
+use railcast_hw::NodeId;
 
 /// What a result gives as the algorithm when a schedule runs in place of one.
 const SCHEDULE: &str = "schedule";
@@ -41,7 +42,7 @@ impl Plan {
         self.chosen != SCHEDULE
     }
 
-    /// `admit` may refuse a block count before its schedule is written.
+    /// `admit` may refuse a number of blocks that each node receives, before they take memory.
     pub(super) fn make(
         scenario: &mut Scenario,
         machine: &Machine,
@@ -62,7 +63,13 @@ impl Plan {
         scenario.schedule.seal(text.as_bytes())?;
         let read =
             Schedule::from_csv(&text, machine.into(), scenario.blocks.map(|blocks| blocks as u32));
-        let mut plan = read.and_then(Self::checked).map_err(|error| error.at(path.display()))?;
+        let check = |schedule: Schedule| {
+            let nodes = machine.config.nodes;
+            let copies = |transfer: &Transfer| if transfer.dst == NodeId::ALL { nodes } else { 1 };
+            admit((schedule.transfers().iter().map(copies).sum::<usize>() / nodes) as u64 + 1)?;
+            Self::checked(schedule)
+        };
+        let mut plan = read.and_then(check).map_err(|error| error.at(path.display()))?;
         plan.warnings
             .iter_mut()
             .for_each(|warning| *warning = format!("{}: {warning}", path.display()));

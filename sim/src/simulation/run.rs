@@ -1,10 +1,12 @@
 //! Runs a simulation to its end, under a watchdog.
 
 use super::watchers::Watchers;
-use super::{Check, Options, Simulation, Waves};
+use super::{Check, Options, Simulation, Waves, cores};
 use crate::kernel::{Arrival, Cluster, Departure, NODES_PER_THREAD, Order, Status};
 use crate::report::{Ending, Report};
+use crate::scenario::{At, ChosenBit, Place};
 use crate::{Error, Result};
+use railcast_hw::link::End;
 use railcast_hw::monitor::Violation;
 use railcast_hw::{Cycle, NodeId, Rail};
 use railcast_waves::{Dump, Trace, explain};
@@ -26,6 +28,16 @@ impl Outcome {
         self.cluster.stations[node.index()].node.memory().contents()
     }
 
+    /// The entries of `faults.flip` whose bit never crossed its link.
+    pub fn unstruck_flips(&self) -> impl Iterator<Item = &At<ChosenBit>> {
+        self.report.scenario.faults.flip.iter().filter(|at| {
+            let Place::Link(node, rail) = at.place else { return false };
+            let link = &self.cluster.fabrics[rail.index()].links[node.index()];
+            link.noise(if at.what.received { End::Switch } else { End::Node })
+                .is_some_and(|noise| noise.unstruck().contains(&at.what.flip))
+        })
+    }
+
     /// The frames that an adapter sent, in order.
     pub fn departures(&self, node: NodeId, rail: Rail) -> &[Departure] {
         &self.cluster.stations[node.index()].journal.ports[rail.index()].departures
@@ -43,7 +55,7 @@ impl Simulation {
     /// A broadcast that fails is an `Ok` whose report says why.
     pub fn run(&self, options: Options) -> Result<Outcome> {
         let config = &self.machine.config;
-        let cores = || std::thread::available_parallelism().map_or(1, usize::from);
+
         let is_long = config.bytes * config.nodes as u64 >= 1 << 20 || config.nodes >= 1024;
         let threads = options
             .threads

@@ -5,7 +5,7 @@ use super::instances::{node_scope, of_crossbar, of_node, switch_scope};
 use super::{Check, Waves};
 use crate::error::ensure;
 use crate::kernel::{Captured, Cluster, Tap, Watch};
-use crate::scenario::Machine;
+use crate::scenario::{Machine, Place};
 use crate::{Error, Result};
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 use railcast_hw::monitor::{Monitors, Violation};
@@ -31,6 +31,11 @@ impl Selection {
         let bad = |error: globset::Error| Error::Input(format!("--signals: {error}"));
         let mut globs = GlobSetBuilder::new();
         for pattern in patterns {
+            // Messages spell an adapter `node1.B`.
+            let pattern = match pattern.parse() {
+                Ok(Place::Link(node, rail)) => format!("{node}.adapter_{}", rail.lowercase()),
+                _ => pattern.clone(),
+            };
             for (top, within) in FORMS {
                 globs.add(
                     GlobBuilder::new(&format!("{top}{pattern}{within}")).build().map_err(bad)?,
@@ -118,8 +123,10 @@ impl<'a> Watchers<'a> {
         if let Some((waves, selection)) = waves.zip(selection) {
             ensure!(!recorded.is_empty(), "--from is {}, which is past --to", recorded.start);
             for (pattern, used) in waves.signals.iter().zip(selection.used) {
+                let is_clock = pattern.trim_start_matches("cluster.") == "clk"
+                    && !selection.variables.is_empty();
                 ensure!(
-                    used,
+                    used || is_clock,
                     "--signals `{pattern}` matches no signal; names look like cluster.node0.adapter_a.tx_control.state"
                 );
             }

@@ -57,11 +57,6 @@ impl FromStr for Vary {
         let mut scenario = Scenario::default();
         values.iter().try_for_each(|value| scenario.set(key, value))?;
         let key = scenario.key(key)?.name;
-        for name in
-            values.iter().filter(|name| key == "algorithm" && !name.eq_ignore_ascii_case("auto"))
-        {
-            crate::algorithms::find(name)?;
-        }
         Ok(Self { key, values })
     }
 }
@@ -143,7 +138,10 @@ impl Sweep {
         }
         let crc = crc::Crc::<u32>::new(&crc::CRC_32_ISO_HDLC);
         let mut digest = crc.digest();
-        digest.update(format!("{} {:?}", serde_json::json!(base), sweep.varies).as_bytes());
+        digest.update(
+            format!("{} {} {:?}", env!("CARGO_PKG_VERSION"), serde_json::json!(base), sweep.varies)
+                .as_bytes(),
+        );
         for path in sweep.inputs().iter().filter(|path| path.is_file()) {
             digest.update(
                 crate::scenario::checksum(&std::fs::read(path).map_err(Error::io(path.display()))?)

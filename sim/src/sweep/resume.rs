@@ -43,11 +43,17 @@ impl Sweep {
         if whole == 0 {
             write(&mut writer, &self.columns)?;
         }
+        // A point that the host had no memory for may fit now.
+        let found = rows.len();
+        rows.retain(|row| {
+            !self.cell(row, "error").starts_with(crate::simulation::footprint::REFUSAL)
+        });
+        let is_clean = rows.len() == found;
         let done: std::collections::HashSet<_> = rows.iter().map(|row| row.point).collect();
         let missing: Vec<_> =
             self.points.iter().copied().filter(|point| !done.contains(point)).collect();
         rows.extend(self.run_points(&missing, batch, &mut writer)?);
-        if !rows.is_sorted_by(|a, b| a.point < b.point) {
+        if !is_clean || !rows.is_sorted_by(|a, b| a.point < b.point) {
             rows.sort_by_key(|row| row.point);
             rows.dedup_by_key(|row| row.point);
             self.replace(path, &rows).map_err(failed())?;

@@ -150,3 +150,24 @@ fn vectors_lists_the_instances_and_writes_a_line_for_each_cycle() {
 fn completions_know_the_flags() {
     assert!(Shell::new().ok("railcast completions bash").contains("--dump-memory"));
 }
+
+#[test]
+fn vectors_keeps_an_empty_module_that_was_filled_in() {
+    let vectors = "railcast vectors switch_a --bytes 9 --out v";
+    Shell::new().ok(&format!(
+        "{vectors}; echo mine >> v/crossbar_empty.sv; {vectors}; grep -q mine v/crossbar_empty.sv"
+    ));
+}
+
+#[test]
+fn a_flip_or_a_window_that_misses_is_warned_of() {
+    let shell = Shell::new();
+    let warnings = shell
+        .exits(0, "railcast run --set faults.flip=node1.A@rx:9999:1 --waves x.fst --from 999999")
+        .err;
+    assert!(
+        warnings.contains("node1.A@rx:9999:1 had no effect")
+            && warnings.contains("the waves are empty")
+    );
+    assert!(shell.exits(2, "railcast diff x.fst x.fst").err.contains("never rises"));
+}

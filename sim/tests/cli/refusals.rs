@@ -11,7 +11,7 @@ fn bad_input_is_refused_in_2_gib_before_any_output_is_touched() {
         ("--bytes 99999999999999999999", "too large"),
         ("--nodes 16384 --bytes 2MiB", "(--max-memory)"),
         ("--nodes 1024 --bytes 8MiB", "this host's limit"),
-        ("--nodes 1024 --bytes 1MiB --algorithm trees --blocks 16777216", "(--max-memory)"),
+        ("--nodes 512 --bytes 1MiB --algorithm trees --blocks 16777216", "(--max-memory)"),
         ("--nodes 9000 --rails 1 --algorithm pipelined-exchange", "of memory"),
         ("--set link.latency=100ms", "(--max-memory)"),
         ("--set memory.bandwidth=1B/s", "leaves less than the limit"),

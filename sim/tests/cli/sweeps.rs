@@ -85,3 +85,10 @@ fn users_text_stays_text() {
     );
     assert!(csv.contains("\n'=1+1,") && shell.read("x.svg").contains("&lt;b&gt;&amp;"), "{csv}");
 }
+
+#[test]
+fn points_that_did_not_fit_run_once_the_memory_limit_is_raised() {
+    let shell = Shell::new();
+    shell.exits(1, &format!("{SWEEP} --out x.csv --max-memory 1MB"));
+    assert_eq!(shell.ok(&format!("{SWEEP} --out x.csv; cat x.csv")), shell.ok(SWEEP));
+}

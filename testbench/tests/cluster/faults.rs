@@ -95,7 +95,7 @@ fn a_dead_node_is_named_with_those_who_depend_on_it() {
         lacks(&report),
         [(1, vec![(1000, 2000)]), (2, vec![(0, 4000)]), (3, vec![(1000, 2000)])]
     );
-    assert!(report.error.unwrap().contains("node2 died at 0ps"));
+    assert!(report.error.unwrap().contains("node2 died at 0s"));
     assert!(report.waiting[0].starts_with("node1.cpu waits for block 1 from node2.C since cycle "));
     assert_eq!(report.waiting[1], "node2.cpu is dead since cycle 0");
 }
@@ -123,4 +123,57 @@ fn a_hopeless_error_rate_ends_after_bounded_retries() {
 fn a_node_that_starts_after_all_retries_does_not_fail_the_run() {
     let report = deliver("nodes=6 algorithm=chain bytes=9000 faults.late=node1@1s");
     assert!(report.control_frames > 0 && report.time_ns.unwrap() > 1e9);
+}
+
+#[test]
+fn a_timeout_that_is_far_too_short_only_costs_time() {
+    for hardware in ["cpu.action_time=10us", "memory.bandwidth=100MB/s"] {
+        let report = deliver(&format!(
+            "algorithm=direct nodes=9 rails=2 bytes=500 faults.timeout=2us {hardware}"
+        ));
+        assert!((1..500).contains(&report.control_frames), "{report}");
+    }
+}
+
+#[test]
+fn the_report_names_a_late_node_and_a_slow_rail() {
+    let cases = [
+        ("nodes=8 faults.late=node2@500us algorithm=trees", "waiting for node2 to start"),
+        ("faults.late=node2@500us algorithm=direct", "waiting for node2 to start"),
+        ("faults.late=node0@500us", "waiting for node0 to start"),
+        ("faults.slow=switch.B@0.1 algorithm=trees", "the slow rail B"),
+    ];
+    for (settings, reason) in cases {
+        let report = deliver(settings);
+        assert!(report.bottleneck_reason.as_ref().unwrap().contains(reason), "{report}");
+    }
+}
+
+#[test]
+fn a_link_that_dies_while_all_wait_for_a_late_root_is_survived() {
+    deliver(
+        "nodes=3 rails=2 bytes=1 algorithm=chain faults.late=node0@50ms faults.fail=node2.B@40ms",
+    );
+}
+
+#[test]
+fn a_multicast_waits_for_a_late_node_as_long_as_it_takes() {
+    deliver("algorithm=multicast bytes=200KB faults.late=node1@200ms");
+}
+
+#[test]
+fn a_death_in_the_far_future_does_not_keep_a_failed_run_going() {
+    let report = fail("faults.fail=[node2@0us,node3.B@1s,node1@9s] io.load=0.1 faults.retry=false");
+    assert!(report.simulated_cycles < 10_000 && !report.error.unwrap().contains("node3.B"));
+}
+
+#[test]
+fn collisions_behind_a_small_buffer_are_not_taken_for_losses() {
+    assert_eq!(
+        deliver(
+            "nodes=9 rails=1 bytes=70000 algorithm=exchange adapter.buffer=1518 switch.buffer=200KB"
+        )
+        .control_frames,
+        0
+    );
 }

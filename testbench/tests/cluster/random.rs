@@ -88,12 +88,13 @@ fn any_hardware(random: &mut Stream) -> String {
 /// Faults that leave all nodes alive on one shared rail, unless they are `fatal`.
 fn faults(random: &mut Stream, nodes: u64, rails: u64, fatal: bool) -> String {
     let spared = random.random_range(0..rails);
+    let latest = if random.random_bool(0.7) { 30e3 } else { 50e6 };
     let (mut fail, mut late) = (Vec::new(), Vec::new());
     for _ in 0..log_uniform(random, 1.0, 12.0) - 1 {
         let (node, rail, time) = (
             random.random_range(0..nodes),
             random.random_range(0..rails),
-            log_uniform(random, 1.0, 30_000.0) - 1,
+            log_uniform(random, 1.0, latest) - 1,
         );
         match random.random_range(0..8) {
             0 if fatal => fail.push(format!("node{node}@{time}ns")),

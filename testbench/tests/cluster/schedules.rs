@@ -75,7 +75,7 @@ fn errors_name_the_line() {
         (
             "2,1,2,A,0",
             "\r\n\r\n1,1,2,A,0",
-            "line 6: node1 sends block 0 in step 1, before it holds it",
+            "line 6: node1 sends block 0 in step 1, before it holds it (the root is node0)",
         ),
         ("2,1,2,A,0\n", "", "node2 never gets block 0"),
         ("2,1,2,A,0", "2,1,3,A,0", "line 4: node3 does not exist: the nodes are node0 to node2"),
@@ -92,6 +92,7 @@ fn errors_name_the_line() {
             "2,1,2,A",
             "line 4: block is ``, but it must be a whole number below 16777216",
         ),
+        ("rail,", "rial,", "line 1: the header has `rial`; did you mean `rail`?"),
         ("dst,", "to,", "line 1: the header has no `dst` column"),
         (
             "step,src,dst,rail,block\n",

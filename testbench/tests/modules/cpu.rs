@@ -126,7 +126,7 @@ fn each_post_costs_an_action_and_rails_take_turns() {
             .for_each(|(rail, offset)| host.post(Rail(rail), send(1, offset, 8)))
     });
     rig.run(5);
-    assert_eq!(rig.cpu.busy_cycles(5), 4);
+    assert_eq!((rig.cpu.busy_cycles(5), rig.cpu.parameters()), (4, vec![]));
     rig.run(9);
     assert_eq!((rig.cpu.busy_cycles(14), rig.cpu.wake_at()), (9, None));
     assert_snapshot!(rig.bench.text(COLUMNS));

@@ -250,7 +250,8 @@ fn rail(
         let arriving: Vec<_> = (0..4)
             .filter(|&port| links[usize::from(port)].idle_from(End::Switch) > start)
             .collect();
-        crossbar.run(start..start + lead, &mut links, &arriving, |_| ());
+        let run = || crossbar.run(start..start + lead, &mut links, &arriving, |_| ());
+        assert_eq!(allocation_counter::measure(run).count_total, 0, "clocking allocates nothing");
     }
     for (line, board) in lines.iter().zip(&mut boards) {
         board.observe(line.received.iter().map(|(_, frame)| frame.clone()));

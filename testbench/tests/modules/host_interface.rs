@@ -72,6 +72,7 @@ impl Rig {
         self.grants =
             [read, writer.write.valid && !write_grant && !read && now >= self.grants_from];
         self.bursts.extend(self.sink.take(reader.tx_data).map(|data| (*reader.burst.fields, data)));
+        assert!(!writer.stored || self.host.wake_at().is_some(), "a pulse needs an edge to end");
         let completion_ready = writer.completion.valid && now >= self.cpu_listens_from;
         if completion_ready {
             let frame = *writer.completion.fields;

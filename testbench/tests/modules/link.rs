@@ -32,21 +32,31 @@ fn a_dying_link_cuts_the_frame_short_and_credits_the_rest() {
 }
 
 /// The frames that arrive over a noisy link.
-fn across(noise: Noise, frames: &[Vec<u8>]) -> Vec<Vec<u8>> {
+fn across(noise: Noise, frames: &[Vec<u8>], unstruck: &[Flip]) -> Vec<Vec<u8>> {
     let (mut link, mut sink) = (Link::new(1, 1, NEVER), Sink::new(0));
     link.add_noise(End::Switch, noise);
     let carry = |(beat, cycle)| {
         link.send(End::Switch, cycle, LineOut { line_tx: beat, line_rx_credit: 0 });
-        sink.take(link.take(End::Node, cycle + 1).line_rx)
+        let arrived = link.take(End::Node, cycle + 1).line_rx;
+        assert_eq!(
+            arrived.data().unbounded_shr(8 * arrived.size()),
+            0,
+            "only kept bytes are struck"
+        );
+        sink.take(arrived)
     };
-    frames.iter().flat_map(|frame| Beat::split(frame)).zip(0..).filter_map(carry).collect()
+    let arrived =
+        frames.iter().flat_map(|frame| Beat::split(frame)).zip(0..).filter_map(carry).collect();
+    assert_eq!(link.noise(End::Switch).unwrap().unstruck(), unstruck);
+    arrived
 }
 
 #[test]
 fn a_chosen_bit_of_a_chosen_frame_is_flipped() {
     let flips = [(1, 77), (2, 159), (2, 160), (0, 500)].map(|(frame, bit)| Flip { frame, bit });
     let mut expected = vec![vec![0; 20]; 4];
-    let arrived = across(Noise::new(0.0, stream(0, "test", 0), flips.to_vec()), &expected);
+    let arrived =
+        across(Noise::new(0.0, stream(0, "test", 0), flips.to_vec()), &expected, &flips[2..]);
     (expected[1][9], expected[2][19]) = (0x20, 0x80);
     assert_eq!(arrived, expected);
 }
@@ -55,8 +65,11 @@ fn a_chosen_bit_of_a_chosen_frame_is_flipped() {
 fn bits_flip_at_the_bit_error_rate_in_every_lane() {
     for (rate, low, high) in [(0.001, 750, 850), (0.25, 199_000, 201_000), (1.0, 800_000, 800_000)]
     {
-        let arrived =
-            across(Noise::new(rate, stream(0, "test", 0), Vec::new()), &vec![vec![0; 100]; 1000]);
+        let arrived = across(
+            Noise::new(rate, stream(0, "test", 0), Vec::new()),
+            &vec![vec![0; 100]; 1000],
+            &[],
+        );
         let flipped: u32 = arrived.iter().flatten().map(|byte| byte.count_ones()).sum();
         assert!((low..=high).contains(&flipped), "{flipped} bits at a rate of {rate}");
         assert!((0..100).all(|lane| arrived.iter().any(|frame| frame[lane] != 0)));

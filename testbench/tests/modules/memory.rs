@@ -45,7 +45,7 @@ fn every_access_takes_exactly_the_latency_at_full_bandwidth() {
                 &mut memory,
                 MemoryIn {
                     reads,
-                    writes: Rails((cycle == 105).into()),
+                    writes: Rails(if cycle == 99 { 7 } else { (cycle == 105).into() }),
                     fields: &[Access::default(); 3],
                 },
             );
@@ -56,7 +56,7 @@ fn every_access_takes_exactly_the_latency_at_full_bandwidth() {
         );
         assert_eq!(
             (bench.trace().when("writes_done"), memory.contents()),
-            (vec![105 + memory_latency], &pattern(1024)[..])
+            (vec![99 + memory_latency, 105 + memory_latency], &pattern(1024)[..])
         );
     }
 }

@@ -191,7 +191,7 @@ fn watch<const SLEEP: bool>(config: &Config, window: Cycle) -> (Seen, Node, u64)
                 node.probe(NodeIn { links_down, fields: &inputs }, &mut seen);
             }
             let has_work =
-                node.work_at(links_down).into_iter().chain(node.io_at()).any(|at| at <= now);
+                node.work_at(links_down).into_iter().chain(node.chores_at()).any(|at| at <= now);
             assert!(has_work || !awake);
             if !SLEEP || has_work || links.iter().any(|link| link.idle_from(End::Node) > now) {
                 awake = node.edge::<SLEEP>(
@@ -231,6 +231,72 @@ fn sleep_and_running_ahead_change_nothing_that_can_be_seen() {
     }
 }
 
+/// What a probe sees of the grants and of the bus, beside what the adapters get.
+#[derive(Default)]
+struct Wires(std::collections::HashMap<String, u64>);
+
+impl Probe for Wires {
+    fn module<M: Module>(&mut self, site: Site, module: &M, inputs: &M::In<'_>) {
+        let mut sample = Vec::new();
+        signal::sample(module, inputs, &mut sample);
+        self.0.extend(
+            signal::Signal::of(module, inputs)
+                .iter()
+                .map(|signal| (format!("{site}.{}", signal.name), sample[signal.word])),
+        );
+    }
+}
+
+#[test]
+fn a_probe_sees_the_same_value_at_both_ends_of_a_wire() {
+    let config = config();
+    let (mut node, mut lines) = (node(&config), lines(&config));
+    for now in 0..170 {
+        let inputs: Vec<_> = lines
+            .iter_mut()
+            .zip(node.outputs().lines())
+            .map(|(line, out)| line.exchange(out))
+            .collect();
+        let (inputs, mut wires) =
+            (NodeIn { links_down: Rails(0), fields: &inputs }, Wires::default());
+        node.probe(inputs, &mut wires);
+        node.clock(now, inputs);
+        for (rail, access) in [0, 1].into_iter().flat_map(|rail| [(rail, "read"), (rail, "write")])
+        {
+            let host = |name: &str| {
+                wires.0
+                    [&format!("adapter_{}.host_interface.{access}_{name}", Rail(rail).lowercase())]
+            };
+            assert_eq!(
+                host("grant"),
+                wires.0[&format!("system_controller.{access}_grants")] >> rail & 1
+            );
+            assert!(
+                host("grant") == 0
+                    || host("address") == wires.0[&format!("memory.port{rail}_{access}_address")]
+            );
+        }
+    }
+}
+
+#[test]
+fn clocking_allocates_nothing_but_the_firmwares_backlog() {
+    let config = config();
+    let (mut node, mut lines, mut allocations) = (node(&config), lines(&config), 0);
+    for now in 0..1500 {
+        let inputs: Vec<_> = lines
+            .iter_mut()
+            .zip(node.outputs().lines())
+            .map(|(line, out)| line.exchange(out))
+            .collect();
+        allocations += allocation_counter::measure(|| {
+            node.clock(now, NodeIn { links_down: Rails(0), fields: &inputs })
+        })
+        .count_total;
+    }
+    assert_eq!(allocations, 3, "two normal backlogs and an urgent one");
+}
+
 #[test]
 fn an_observer_hears_the_life_of_each_frame() {
     let (seen, node, _) = watch::<true>(&config(), 16);
@@ -242,7 +308,7 @@ fn an_observer_hears_the_life_of_each_frame() {
         "{}\n\nport B: {:?}\nbacklog: {:?}\nmarks of A: {}\nmodules: {}",
         seen.events[..18].join("\n"),
         &seen.ports[1][..12],
-        &seen.backlog[..5],
+        &seen.backlog[..12].iter().map(|(cycle, rails)| (cycle, rails.0)).collect::<Vec<_>>(),
         marks.join(", "),
         seen.sites.join(" ")
     ));

@@ -102,3 +102,18 @@ fn it_sleeps_until_the_next_word_and_idle_time_earns_no_burst() {
     controller.clock(now, asking(0, 0));
     assert_eq!(controller.wake_at(), None);
 }
+
+#[test]
+fn any_refused_requester_keeps_it_from_sleeping_for_good() {
+    let post = Post { valid: true, ..*NO_POST };
+    for inputs in [
+        SystemControllerIn { post: &post, ..asking(0, 0) },
+        SystemControllerIn { io_words: 1, ..asking(0, 0) },
+        asking(0, 4),
+    ] {
+        let mut controller = controller(2);
+        controller.clock(0, asking(1, 0));
+        controller.clock(1, inputs);
+        assert_eq!(controller.wake_at(), Some(8));
+    }
+}

@@ -7,7 +7,12 @@ use railcast_testbench::frames::{body, pattern};
 use railcast_testbench::{Bench, Scoreboard, Sink, Source, bench};
 
 /// Sends `bursts` from node 2 on rail B. `buffered` gives the bytes fetched by each cycle.
-fn cut(bench: &mut Bench, bursts: &[Descriptor], mut sink: Sink, buffered: impl Fn(Cycle) -> u64) {
+fn cut(
+    bench: &mut Bench,
+    bursts: &[Descriptor],
+    (source, mut sink): (Source, Sink),
+    buffered: impl Fn(Cycle) -> u64,
+) {
     let (mut control, mut board) =
         (TxControl::new(&small(), NodeId(2), Rail(1)), Scoreboard::default());
     for burst in bursts {
@@ -16,7 +21,7 @@ fn cut(bench: &mut Bench, bursts: &[Descriptor], mut sink: Sink, buffered: impl 
             board.expect(body(1, (2, burst.peer.0), [burst.command, burst.tag], offset, chunk));
         }
     }
-    let (mut bursts, mut source, mut taken) = (bursts.iter(), Source::new(0), 0);
+    let (mut bursts, mut source, mut taken) = (bursts.iter(), source, 0);
     let mut burst = None;
     while !board.is_done() {
         if source.is_done() {
@@ -56,26 +61,31 @@ fn bursts_of_every_length_become_frames_under_back_pressure() {
             ..send(3, 1000 * length, length)
         })
         .collect();
-    cut(&mut bench!().seed(5), &bursts, Sink::new(5).stalls(0.4), |_| u64::MAX);
+    cut(
+        &mut bench!().seed(5),
+        &bursts,
+        (Source::new(5).stutter(0.3), Sink::new(5).stalls(0.4)),
+        |_| u64::MAX,
+    );
 }
 
 #[test]
 fn a_burst_is_cut_into_frames() {
     let mut bench = bench!();
-    cut(&mut bench, &[send(3, 256, 75)], Sink::new(0), |_| u64::MAX);
+    cut(&mut bench, &[send(3, 256, 75)], (Source::new(0), Sink::new(0)), |_| u64::MAX);
     assert_snapshot!(bench.text(COLUMNS));
 }
 
 #[test]
 fn a_frame_waits_until_all_its_data_is_buffered() {
     let mut bench = bench!();
-    cut(&mut bench, &[send(1, 0, 24)], Sink::new(0), |cycle| 8 * (cycle / 2));
+    cut(&mut bench, &[send(1, 0, 24)], (Source::new(0), Sink::new(0)), |cycle| 8 * (cycle / 2));
     assert_snapshot!(bench.text(COLUMNS));
 }
 
 #[test]
 fn a_stall_fills_the_spare_entry() {
     let mut bench = bench!().seed(2);
-    cut(&mut bench, &[send(1, 0, 32)], Sink::new(2).stalls(0.4), |_| u64::MAX);
+    cut(&mut bench, &[send(1, 0, 32)], (Source::new(2), Sink::new(2).stalls(0.4)), |_| u64::MAX);
     assert_snapshot!(bench.text(COLUMNS));
 }

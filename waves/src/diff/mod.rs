@@ -21,6 +21,12 @@ use std::path::PathBuf;
 const BEFORE: Cycle = 5;
 const AFTER: Cycle = 3;
 
+/// The fields of a stream, which do not matter while its `valid` is low.
+const PAYLOAD: [&str; 14] = [
+    "data", "keep", "last", "strb", "user", "enable", "address", "peer", "command", "tag",
+    "offset", "length", "urgent", "rail",
+];
+
 /// Why two dumps could not be compared.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
@@ -145,8 +151,8 @@ fn pair(headers: &[Header; 2], map: &NameMap) -> Result<(Vec<Pair>, [Vec<String>
         let is_ascii = |text: &Var, bits: &Var| {
             text.width.is_none() && bits.width == Some(8 * NAME_CHARS as u32)
         };
-        if a.width == b.width || is_ascii(a, b) || is_ascii(b, a) {
-            let as_text = a.width != b.width;
+        if a.width.is_some() == b.width.is_some() || is_ascii(a, b) || is_ascii(b, a) {
+            let as_text = a.width.is_some() != b.width.is_some();
             pairs.push(Pair {
                 vars: [a, b].map(|var| Var { as_text, ..var.clone() }),
                 valid: None,
@@ -175,7 +181,7 @@ fn find_guards(pairs: &mut [Pair]) {
         pairs.iter().enumerate().map(|(index, pair)| (pair.vars[0].name.clone(), index)).collect();
     for pair in pairs {
         let Some((stem, field)) = pair.vars[0].name.rsplit_once('_') else { continue };
-        if !["valid", "ready", "credit", "room", "held", "grant", "done"].contains(&field) {
+        if PAYLOAD.contains(&field) {
             pair.valid = by_name.get(&format!("{stem}_valid")).copied();
             let lanes =
                 ["keep", "enable"].iter().find_map(|lanes| by_name.get(&format!("{stem}_{lanes}")));
@@ -186,7 +192,11 @@ fn find_guards(pairs: &mut [Pair]) {
 
 fn differs(pair: &Pair, index: usize, [a, b]: &[Sampler; 2]) -> bool {
     let (ours, theirs) = (a.value(index), b.value(index));
-    if ours == theirs || pair.valid.is_some_and(|valid| a.value(valid) == b"0") {
+    // A narrower vector counts as extended with zeros.
+    let digits = |bits: &[u8]| bits.iter().position(|&bit| bit != b'0').unwrap_or(bits.len());
+    if ours[digits(ours)..] == theirs[digits(theirs)..]
+        || pair.valid.is_some_and(|valid| a.value(valid) == b"0")
+    {
         return false;
     }
     match pair

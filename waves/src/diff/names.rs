@@ -33,7 +33,8 @@ impl NameMap {
     /// Reads a map file's text.
     pub fn parse(text: &str) -> Result<Self, Error> {
         let mut entries = Vec::new();
-        for (content, line) in text.trim_start_matches('\u{feff}').lines().zip(1..) {
+        let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
+        for (content, line) in text.split(['\n', '\r']).zip(1..) {
             let content = content.split('#').next().unwrap_or_default().replace("->", "=");
             let words = content.split(|c: char| c.is_whitespace() || "=,;|\"'".contains(c));
             match words.map(plain).filter(|word| !word.is_empty()).collect::<Vec<_>>()[..] {

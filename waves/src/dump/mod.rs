@@ -224,12 +224,15 @@ impl Sink for Dump {
     fn finish(&mut self, end: Cycle) -> io::Result<()> {
         let (first, last) = if self.span.is_some() {
             self.advance(end.saturating_sub(1))?;
-            self.span.unwrap_or_default()
+            let (first, last) = self.span.unwrap_or_default();
+            self.end_cycle(last)?;
+            (first, last)
         } else {
+            // No edge samples anything, but FST needs two times.
             self.open(end)?;
+            self.edge(2 * u128::from(end) + 1)?;
             (end, end)
         };
-        self.end_cycle(last)?;
         self.writer.take().map_or(Ok(()), |writer| writer.finish())?;
         let times = self.clock.picoseconds(first)..self.clock.picoseconds(last + 1);
         layout::write(&self.path, &self.variables, times, self.is_fst())

@@ -59,9 +59,13 @@ impl Vectors {
 
     /// The files that it writes.
     pub fn files(&self) -> Vec<PathBuf> {
-        let empty = format!("{}_empty.sv", self.module);
+        let empty = self.empty_name();
         let names = ["tb.sv", &empty, "names.map", "model.vcd", "model.gtkw"];
         names.iter().chain(&TABLES).map(|name| self.folder.join(name)).collect()
+    }
+
+    fn empty_name(&self) -> String {
+        format!("{}_empty.sv", self.module)
     }
 
     /// Cycles written.
@@ -169,6 +173,16 @@ impl Sink for Vectors {
         };
         let texts =
             [design.testbench(end), design.empty_module(), format!("{} = tb\n", self.scope)];
-        self.files().into_iter().zip(texts).try_for_each(|(path, text)| fs::write(path, text))
+        // An empty module that is no longer empty is somebody's work.
+        let is_filled_in = |path: &PathBuf| {
+            path.ends_with(self.empty_name())
+                && fs::read(path)
+                    .is_ok_and(|text| !text.ends_with(verilog::EMPTY_ENDING.as_bytes()))
+        };
+        self.files()
+            .into_iter()
+            .zip(texts)
+            .filter(|(path, _)| !is_filled_in(path))
+            .try_for_each(|(path, text)| fs::write(path, text))
     }
 }

@@ -22,6 +22,7 @@ use host_interface::{
 };
 use net_interface::{NetInterface, Receiver, ReceiverIn, Transmitter, TransmitterIn};
 use rx_control::{RxControl, RxControlIn, Verdict};
+use std::ops::Range;
 use tx_control::{TxControl, TxControlIn};
 
 signals! {
@@ -163,6 +164,12 @@ impl Adapter {
     pub fn marks(&self) -> impl Iterator<Item = Mark> {
         let HostInterface { reader, writer } = &self.host_interface;
         reader.marks().into_iter().chain([self.rx_control.mark()]).chain(writer.marks())
+    }
+
+    /// Hints at the next `cycles`, and returns the addresses that it will read and write next.
+    pub(super) fn prefetch(&self, cycles: usize) -> [Range<u64>; 2] {
+        self.rx_control.prefetch(cycles);
+        [self.host_interface.reader.prefetch(cycles), self.host_interface.writer.prefetch(cycles)]
     }
 
     /// Shows each module to `probe`, with the inputs that the next edge samples.

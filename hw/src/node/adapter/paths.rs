@@ -181,7 +181,7 @@ impl Adapter {
         end
     }
 
-    /// The same for the receive path. Returns whether any output but `write` may have changed.
+    /// Like `clock_send_path`, for the receive path. Returns whether any output but `write` may have changed.
     #[inline(always)]
     pub(in crate::node) fn clock_receive_path(
         &mut self,
@@ -304,7 +304,7 @@ impl Adapter {
 
     /// The drain stretch. It never passes the line's side, which looks at the buffer when a frame
     /// ends. Returns the first edge that it did not take. Each gives back a credit.
-    #[inline(always)]
+    #[inline(never)]
     fn drain_ahead(&mut self, cycles: Range<Cycle>) -> Cycle {
         let (receiver, writer) =
             (&mut self.net_interface.receiver, &mut self.host_interface.writer);

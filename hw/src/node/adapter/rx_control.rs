@@ -2,6 +2,7 @@
 
 use super::net_interface::FrameStatus;
 use crate::frame::{self, Descriptor, Header, Mac, Offer};
+use crate::prefetch::prefetch_ring;
 use crate::primitives::Mark;
 use crate::signal::Signals;
 use crate::{Beat, Config, Cycle, Module, NOW, NodeId, Rail, signals, states};
@@ -116,6 +117,11 @@ impl RxControl {
     pub fn mark(&self) -> Mark {
         let high_water = self.high_water.max(self.level()) as usize;
         Mark { queue: "receive_buffer", high_water, depth: self.depth as usize }
+    }
+
+    pub(in crate::node) fn prefetch(&self, cycles: usize) {
+        prefetch_ring(&self.ram, self.cell(self.write), cycles + 8);
+        prefetch_ring(&self.ram, self.cell(self.read), (cycles + 8).min(self.level() as usize));
     }
 
     #[inline(always)]

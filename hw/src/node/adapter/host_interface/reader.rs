@@ -2,9 +2,11 @@
 
 use crate::frame::{CONTROL_BYTES, Descriptor, Offer};
 use crate::node::memory::{WORD_BYTES, Word};
+use crate::prefetch::prefetch_ring;
 use crate::primitives::{Fifo, Mark};
 use crate::signal::{Address, Signals};
 use crate::{Beat, Config, Cycle, Module, NOW, signals};
+use std::ops::Range;
 
 /// Entries in each of the two command queues.
 pub const COMMAND_SLOTS: usize = 16;
@@ -154,6 +156,21 @@ impl Reader {
                 depth: words(self.capacity),
             },
         ]
+    }
+
+    /// Hints at the next `cycles`, and returns the addresses that it will read next.
+    pub(in crate::node) fn prefetch(&self, cycles: usize) -> Range<Address> {
+        if self.taken != self.end {
+            prefetch_ring(&self.ring, self.place(self.taken), 8 * cycles + 64);
+            self.bursts.prefetch(1);
+        }
+        let unasked = WORD_BYTES * u64::from(self.words).min(cycles as u64 / 2);
+        prefetch_ring(
+            &self.ring,
+            self.place(self.filled),
+            ((self.asked - self.filled) as usize).min(32 * cycles),
+        );
+        self.address..self.address + unasked
     }
 
     /// Whether it has any command in hand.

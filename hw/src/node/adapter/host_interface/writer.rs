@@ -4,7 +4,8 @@ use crate::frame::{Descriptor, Offer};
 use crate::node::memory::{WORD_BYTES, Word, Write};
 use crate::primitives::{Fifo, Mark};
 use crate::signal::{Address, Signals};
-use crate::{Beat, Config, Cycle, Module, NOW, signals};
+use crate::{Beat, Config, Cycle, Module, NOW, prefetch, signals};
+use std::ops::Range;
 
 /// Whole words that can wait for the system controller.
 const WRITE_SLOTS: usize = 8;
@@ -54,7 +55,7 @@ signals! {
 #[derive(Clone, Debug)]
 pub struct Writer {
     /// The word under assembly, and room for a beat that straddles its end.
-    bytes: [u8; WORD_BYTES as usize + 8],
+    bytes: Box<[u8; WORD_BYTES as usize + 8]>,
     /// Its first byte that belongs to the frame, and the first that is still empty.
     first: usize,
     fill: usize,
@@ -77,7 +78,7 @@ impl Writer {
     pub fn new(config: &Config) -> Self {
         let frames = Self::frames(config);
         Self {
-            bytes: [0; _],
+            bytes: Box::new([0; _]),
             first: 0,
             fill: 0,
             address: 0,
@@ -105,6 +106,14 @@ impl Writer {
             self.landing.mark("frames_in_flight"),
             self.completions.mark("completions"),
         ]
+    }
+
+    /// Hints at the next `cycles`, and returns the addresses that it will write next.
+    pub(in crate::node) fn prefetch(&self, cycles: usize) -> Range<Address> {
+        prefetch(&*self.bytes);
+        self.writes.prefetch(WRITE_SLOTS);
+        self.landing.prefetch(1);
+        self.address..self.address + if self.in_frame { 8 * cycles as u64 } else { 0 }
     }
 
     /// The frame that `stored` last stood for.
