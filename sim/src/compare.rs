@@ -61,7 +61,7 @@ pub fn compare(scenario: &Scenario, names: &[String], batch: Batch) -> Result<Co
         return Err(Error::Input(reason.clone()));
     }
     comparison.auto =
-        Choice::of(&base, &machine, |_| Ok(())).ok().map(|(choice, _)| choice.algorithm.name);
+        Choice::of(&base, &machine, |_| Ok(())).ok().map(|(choice, ..)| choice.algorithm.name);
     Ok(comparison)
 }
 

@@ -139,20 +139,35 @@ impl Buffer {
 
     /// Stores the open frame's beats that arrive in `cycles`. Returns the first cycle that it has
     /// not looked at.
+    pub fn store(&mut self, wire: &impl Wire, cycles: Range<Cycle>) -> Cycle {
+        if self.links.is_empty() {
+            self.store_in::<false>(wire, cycles)
+        } else {
+            self.store_in::<true>(wire, cycles)
+        }
+    }
+
     #[inline(never)]
-    pub fn store(&mut self, wire: &impl Wire, mut cycles: Range<Cycle>) -> Cycle {
+    fn store_in<const LINKED: bool>(
+        &mut self,
+        wire: &impl Wire,
+        mut cycles: Range<Cycle>,
+    ) -> Cycle {
         let index = self.arriving.expect("a frame is open");
         let (mut cell, mut count, mut tail) = (self.free_head, 0, 0);
-        for beat in wire.beats(End::Switch, cycles.clone()) {
-            cycles.start += 1;
-            if !beat.valid() {
-                continue;
-            }
+        for beat in wire.beats(End::Switch, cycles.clone()).take_while(|beat| beat.continues()) {
             self.cells[cell as usize] = beat.data();
-            (cell, count) = (self.after(cell), count + 1);
+            (cell, count) = (self.after::<LINKED>(cell), count + 1);
+        }
+        // What ended that run: the last beat, the end of the link's ring, or a sender's fault.
+        cycles.start += Cycle::from(count);
+        if let Some(beat) =
+            cycles.next().map(|cycle| wire.beat(End::Switch, cycle)).filter(|beat| beat.valid())
+        {
+            self.cells[cell as usize] = beat.data();
+            (cell, count) = (self.after::<LINKED>(cell), count + 1);
             if beat.last() {
                 (tail, self.arriving) = (beat.size().max(1) as u8, None);
-                break;
             }
         }
         let frame = &mut self.frames[index as usize];
@@ -187,8 +202,22 @@ impl Buffer {
     }
 
     /// Sends those beats from cycle `first` on.
-    #[inline(never)]
     pub fn read(
+        &mut self,
+        index: u32,
+        ready: (u32, Option<u32>),
+        first: Cycle,
+        sink: &mut impl Sink,
+    ) {
+        if self.links.is_empty() {
+            self.read_from::<false>(index, ready, first, sink)
+        } else {
+            self.read_from::<true>(index, ready, first, sink)
+        }
+    }
+
+    #[inline(never)]
+    fn read_from<const LINKED: bool>(
         &mut self,
         index: u32,
         (count, tail): (u32, Option<u32>),
@@ -197,11 +226,11 @@ impl Buffer {
     ) {
         let mut cell = self.frames[index as usize].cell;
         let full = count - u32::from(tail.is_some());
-        sink.send(first, (0..full).map(|_| Beat::full(self.release(&mut cell))));
+        sink.send(first, (0..full).map(|_| Beat::full(self.release::<LINKED>(&mut cell))));
         if let Some(size) = tail {
             sink.send(
                 first + Cycle::from(full),
-                std::iter::once(Beat::tail(self.release(&mut cell), size)),
+                std::iter::once(Beat::tail(self.release::<LINKED>(&mut cell), size)),
             );
             self.frames[index as usize].next = self.free_frame.replace(index).unwrap_or(index);
         }
@@ -211,17 +240,17 @@ impl Buffer {
 
     /// Frees `cell`, moves it on, and returns what it held.
     #[inline(always)]
-    fn release(&mut self, cell: &mut u32) -> u64 {
-        let freed = std::mem::replace(cell, self.after(*cell));
-        if let Some(link) = self.links.get_mut(self.free_tail as usize) {
-            (*link, self.free_tail) = (freed, freed);
+    fn release<const LINKED: bool>(&mut self, cell: &mut u32) -> u64 {
+        let freed = std::mem::replace(cell, self.after::<LINKED>(*cell));
+        if LINKED {
+            self.links[std::mem::replace(&mut self.free_tail, freed) as usize] = freed;
         }
         self.cells[freed as usize]
     }
 
     #[inline(always)]
-    fn after(&self, cell: u32) -> u32 {
-        self.links.get(cell as usize).copied().unwrap_or((cell + 1) & (self.cells.len() as u32 - 1))
+    fn after<const LINKED: bool>(&self, cell: u32) -> u32 {
+        if LINKED { self.links[cell as usize] } else { (cell + 1) & (self.cells.len() as u32 - 1) }
     }
 
     fn key(&self, route: Route) -> Route {

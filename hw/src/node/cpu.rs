@@ -6,7 +6,7 @@ use super::memory::each;
 use crate::frame::Descriptor;
 use crate::primitives::RoundRobin;
 use crate::signal::{Rails, Signals};
-use crate::{Config, Cycle, Module, NEVER, NOW, Rail, signals, states};
+use crate::{Config, Cycle, Module, NEVER, NOW, Rail, prefetch, signals, states};
 use std::ops::Range;
 
 states! {
@@ -151,6 +151,16 @@ impl Cpu {
             CpuState::Idle => self.host.timer,
             CpuState::Posting if self.post.valid && self.until <= self.host.now => None,
             _ => Some(self.until),
+        }
+    }
+
+    /// Hints to the host's cache at its state, or, once that is `near`, at what that points to.
+    pub(super) fn prefetch(&self, near: bool) {
+        if near {
+            self.firmware.prefetch();
+        } else {
+            prefetch(&*self.firmware);
+            prefetch(&*self.host.queues);
         }
     }
 

@@ -99,7 +99,7 @@ struct Stage {
 /// An access in cycle *t* is answered in *t* + latency. Within a cycle, reads come first.
 #[derive(Clone, Debug)]
 pub struct Memory {
-    words: Vec<[u8; WORD_BYTES as usize]>,
+    ram: Vec<u8>,
     bytes: usize,
     stages: Fifo<Stage>,
     read_words: Fifo<Word>,
@@ -119,14 +119,15 @@ pub(super) fn each(Rails(mut bits): Rails) -> impl Iterator<Item = usize> {
 }
 
 impl Memory {
-    /// A memory that holds `contents`, rounded up to whole words.
-    pub fn new(config: &Config, contents: impl FnOnce(&mut [u8])) -> Self {
-        let bytes = config.bytes as usize;
-        let mut words = vec![[0; _]; config.bytes.div_ceil(WORD_BYTES) as usize];
-        contents(&mut words.as_flattened_mut()[..bytes]);
+    /// A memory whose buffer starts with `contents`, and holds zeros after them.
+    pub fn new(config: &Config, contents: impl IntoIterator<Item = u8>) -> Self {
+        let size = config.bytes.next_multiple_of(WORD_BYTES) as usize;
+        let mut ram = Vec::with_capacity(size);
+        ram.extend(contents);
+        ram.resize(size, 0);
         Self {
-            words,
-            bytes,
+            ram,
+            bytes: config.bytes as usize,
             stages: Fifo::new(config.memory_latency as usize),
             read_words: Fifo::new(Self::reads_in_flight(config)),
             done: Stage::default(),
@@ -143,7 +144,7 @@ impl Memory {
 
     /// The broadcast buffer.
     pub fn contents(&self) -> &[u8] {
-        &self.words.as_flattened()[..self.bytes]
+        &self.ram[..self.bytes]
     }
 
     /// Hints at the next `cycles`, in which the adapters will touch `addresses`.
@@ -151,13 +152,18 @@ impl Memory {
         self.stages.prefetch(cycles);
         self.read_words.prefetch(cycles / 2);
         prefetch(&*self.answers);
-        let word = |address: Address| (address.div_ceil(WORD_BYTES) as usize).min(self.words.len());
-        addresses.for_each(|range| prefetch(&self.words[word(range.start)..word(range.end)]));
+        let byte = |address: Address| (address as usize).min(self.ram.len());
+        addresses.for_each(|range| prefetch(&self.ram[byte(range.start)..byte(range.end)]));
+    }
+
+    #[inline(always)]
+    fn word(&mut self, address: Address) -> &mut [u8; WORD_BYTES as usize] {
+        &mut self.ram.as_chunks_mut().0[(address / WORD_BYTES) as usize]
     }
 
     #[inline(always)]
     fn write(&mut self, write: &Write) {
-        let word = &mut self.words[(write.address / WORD_BYTES) as usize];
+        let word = self.word(write.address);
         if write.enable == u64::MAX {
             *word = write.data.0;
             return;
@@ -190,8 +196,8 @@ impl Module for Memory {
     fn clock(&mut self, now: Cycle, MemoryIn { reads, writes, fields: bus }: MemoryIn) {
         if reads.0 | writes.0 != 0 {
             for rail in each(reads) {
-                self.read_words
-                    .push(Word(self.words[(bus[rail].read_address / WORD_BYTES) as usize]));
+                let word = Word(*self.word(bus[rail].read_address));
+                self.read_words.push(word);
             }
             for rail in each(writes) {
                 self.write(&bus[rail].write);

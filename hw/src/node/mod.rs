@@ -159,9 +159,15 @@ impl Node {
         &self.system_controller
     }
 
-    /// Hints to the host's cache that it will run for `cycles` next. That reads its
-    /// [`adapters`](Self::adapters), which are best [`prefetch`]ed a little earlier.
+    /// Hints to the host's cache that it will run after the next node.
+    pub fn prefetch_early(&self) {
+        prefetch(&*self.adapters);
+        self.cpu.prefetch(false);
+    }
+
+    /// Hints that it will run next, for `cycles`.
     pub fn prefetch(&self, cycles: usize) {
+        self.cpu.prefetch(true);
         prefetch(&*self.bus);
         self.memory
             .prefetch(cycles, self.adapters.iter().flat_map(|adapter| adapter.prefetch(cycles)));
@@ -214,33 +220,39 @@ impl Node {
         links_down: Rails,
         observer: &mut impl Observer,
     ) -> bool {
-        let (now, Requests { reads, writes, .. }) = (cycles.start, self.requests);
+        let (now, reads, writes) = (cycles.start, self.requests.reads, self.requests.writes);
 
         let (controller, memory) = (self.system_controller.outputs(), self.memory.outputs());
         let (posted, ready) = (controller.posted, self.cpu.outputs().completion_ready);
-        let requests = self.requests.with(links_down);
-        let cpu_in = (!SLEEP
+        self.requests.notices.links_down = links_down;
+        let mut cpu_in = None;
+        if !SLEEP
             || self.cpu_wakes_at <= now
             || posted.0 != 0
-            || self.cpu.heeds(&requests.notices))
-        .then_some(requests);
+            || self.cpu.heeds(&self.requests.notices)
+        {
+            cpu_in = Some(self.requests);
+        }
 
         let to_send = posted.0 | controller.read_grants.0 | memory.reads_done.0;
-        let to_receive = ready.0 | controller.write_grants.0 | memory.writes_done.0;
+        let to_receive = ready.0 | controller.write_grants.0;
         let mut bit = 1;
         for (((adapter, bus), answer), wire) in
             self.adapters.iter_mut().zip(&mut self.bus).zip(memory.fields).zip(wires)
         {
             let inputs =
                 || adapter_wires(bit, &controller, &memory, answer, ready, LineIn::default());
-            if !SLEEP || to_send & bit != 0 || adapter.send_is_due(now) {
+            if adapter.send_is_due(now) | (!SLEEP || to_send & bit != 0) {
                 drive_read(bus, adapter, inputs().read_grant);
                 if adapter.clock_send_path(cycles.clone(), inputs(), *wire, observer) {
                     self.requests.update(bit, adapter);
                 }
                 self.requests.reads.set(bit, adapter.outputs().read.valid);
             }
-            if !SLEEP || to_receive & bit != 0 || adapter.receive_is_due(now) {
+            if adapter.receive_is_due(now, memory.writes_done.0 & bit != 0)
+                | (!SLEEP || to_receive & bit != 0)
+            {
+                let inputs = || AdapterIn { write_done: false, ..inputs() };
                 drive_write(
                     (bus, &mut self.completion),
                     adapter,

@@ -1,7 +1,7 @@
 //! Chooses an algorithm and its block count from the cost model, without trial runs.
 
 use super::{ALL, Algorithm, Builder, Kind};
-use crate::cost::Costs;
+use crate::cost::{Costs, Estimate};
 use crate::error::ensure;
 use crate::scenario::{MAX_BLOCKS, Machine};
 use crate::schedule::{Schedule, Shape};
@@ -12,6 +12,9 @@ use std::collections::HashMap;
 const PROBE_ROUNDS: u64 = 24;
 const PROBE_BLOCKS: u64 = 200;
 const PROBE_TRANSFERS: u64 = 1 << 16;
+
+/// `auto` may cost this many transfers while it tunes, however short the run is.
+const FREE_TRANSFERS: u64 = 1 << 20;
 
 /// `auto` passes over an algorithm that needs more blocks than this. They grow with the nodes, so
 /// its schedule grows with their square.
@@ -44,19 +47,20 @@ impl Choice {
     }
 
     /// What `scenario` asks for, with whatever it leaves open chosen for `machine`. Also returns
-    /// a warning for each key that could not be followed. `admit` may refuse a block count before
+    /// its cost, and a warning for each key that could not be followed. `admit` may refuse a block count before
     /// any schedule with it is written.
     pub(crate) fn of(
         scenario: &Scenario,
         machine: &Machine,
         admit: impl Fn(u64) -> Result<()>,
-    ) -> Result<(Self, Vec<String>)> {
+    ) -> Result<(Self, Estimate, Vec<String>)> {
         let mut search = Search {
             scenario,
             shape: machine.into(),
             costs: Costs::new(&machine.config),
             probes: HashMap::new(),
             admit: &admit,
+            transfers: 0,
         };
         let choice = match scenario.algorithm.as_str() {
             "auto" => search.best_algorithm(),
@@ -83,12 +87,16 @@ impl Choice {
         if scenario.copies.is_some_and(|asked| asked != choice.copies) {
             warnings.push(format!("{name} does not interleave copies; only rotation and cube do"));
         }
-        Ok((choice, warnings))
+        Ok((choice, search.estimate(choice), warnings))
     }
 
     /// The blocks of all copies.
     pub fn blocks(&self) -> u64 {
         self.copies * self.algorithm.blocks(self.shape, self.rounds)
+    }
+
+    fn blocks_per_round(&self) -> u64 {
+        self.copies * (self.algorithm.blocks(self.shape, 2) - self.algorithm.blocks(self.shape, 1))
     }
 
     /// Writes its schedule.
@@ -100,13 +108,19 @@ impl Choice {
     }
 }
 
+fn cheaper(a: (Choice, f64), b: (Choice, f64)) -> (Choice, f64) {
+    if b.1 < a.1 { b } else { a }
+}
+
 struct Search<'a> {
     scenario: &'a Scenario,
     shape: Shape,
     costs: Costs,
     admit: &'a dyn Fn(u64) -> Result<()>,
-    /// The present algorithm's schedules, by rounds and copies.
-    probes: HashMap<(u64, u64), Schedule>,
+    /// The last schedules that it costed, by algorithm, rounds and copies.
+    probes: HashMap<(&'static str, u64, u64), Schedule>,
+    /// Transfers costed so far.
+    transfers: u64,
 }
 
 impl Search<'_> {
@@ -131,19 +145,25 @@ impl Search<'_> {
         });
         // Those with few blocks are quick to cost, and their times rule out others.
         starts.sort_by_key(|start| start.algorithm.blocks(self.shape, 1));
-        let mut best = (starts[0], f64::INFINITY);
+        let (mut best, mut rivals) = ((starts[0], f64::INFINITY), Vec::new());
         for start in starts {
             let fewest = start.algorithm.blocks(self.shape, 1);
             let is_hopeless = fewest > self.shape.bytes.clamp(8, MOST_FIXED_BLOCKS)
                 || self.costs.floor(self.shape.bytes, fewest) >= best.1;
             if !is_hopeless || best.1.is_infinite() {
-                let tuned = if asked.is_some() {
-                    (start, self.cycles(start))
-                } else {
-                    self.tune(start, best.1)
-                };
-                best = if tuned.1 < best.1 { tuned } else { best };
-                self.probes.clear();
+                let costed = (start, self.cycles(start));
+                best = cheaper(best, costed);
+                rivals
+                    .extend((asked.is_none() && start.algorithm.is_pipelined()).then_some(costed));
+            }
+        }
+        // On a large cluster, tuning them all would take as long as the run.
+        let frames = self.shape.bytes.div_ceil(self.costs.max_data) * self.shape.nodes as u64;
+        let budget = self.transfers + FREE_TRANSFERS.max(2 * frames);
+        rivals.sort_by(|a, b| a.1.total_cmp(&b.1));
+        for (start, _) in rivals {
+            if self.transfers < budget {
+                best = cheaper(best, self.tune(start, best.1));
             }
         }
         best.0
@@ -162,7 +182,7 @@ impl Search<'_> {
                     Choice::fit(start.algorithm, self.shape, start.blocks(), copies),
                     rival,
                 );
-                best = if next.1 < best.1 { next } else { best };
+                best = cheaper(best, next);
             }
         }
         best
@@ -208,49 +228,64 @@ impl Search<'_> {
         best
     }
 
+    /// The cost to choose by.
     fn cycles(&mut self, choice: Choice) -> f64 {
-        let block = self.shape.bytes.div_ceil(choice.blocks());
-        let per_round =
-            choice.algorithm.blocks(self.shape, 2) - choice.algorithm.blocks(self.shape, 1);
-        let probe = (PROBE_BLOCKS.min(PROBE_TRANSFERS / self.shape.nodes as u64)
-            / (per_round * choice.copies).max(1))
-        .clamp(2, PROBE_ROUNDS)
-            / 2
-            * 2;
         if choice.blocks() > MAX_BLOCKS
             || (self.admit)(choice.blocks().min(self.shape.bytes)).is_err()
         {
             return f64::INFINITY;
         }
-        let mut at = |rounds: u64| {
-            let schedule = self.probes.entry((rounds, choice.copies)).or_insert_with(|| {
-                let shape = if rounds == choice.rounds {
-                    self.shape
-                } else {
-                    Shape { bytes: u32::MAX.into(), ..self.shape }
-                };
-                Choice { rounds, shape, ..choice }.schedule()
-            });
-            self.costs.estimate(schedule, block)
-        };
         // Ports that change partners drift into each other. The model sees only the start of that,
         // so it is doubted the more, the more it saw, and the longer the blocks and the run are.
-        let drifts = choice.algorithm.kind == Kind::Interleaved && self.shape.nodes > 2;
-        let drift = if drifts {
-            0.05 * (block.div_ceil(self.costs.max_data) - 1).min(6) as f64
-                + 0.1 * (choice.rounds as f64 / 8.0).min(1.0) * f64::from(choice.copies > 1)
+        let Estimate { cycles, contention } = self.estimate(choice);
+        let seen = if choice.rounds <= self.probe_rounds(choice) {
+            contention.min(0.2)
         } else {
-            0.0
+            (2.0 * contention).min(0.3)
         };
-        let doubt = |contention: f64, most: f64| 1.0 + drift + contention.min(most);
+        let frames = self.shape.bytes.div_ceil(choice.blocks()).div_ceil(self.costs.max_data);
+        let by_length =
+            if choice.copies > 1 { 0.1 * (choice.rounds as f64 / 8.0).min(1.0) } else { 0.0 };
+        let drifts = choice.algorithm.kind == Kind::Interleaved && self.shape.nodes > 2;
+        cycles
+            * (1.0
+                + seen
+                + if drifts { 0.05 * (frames - 1).min(6) as f64 + by_length } else { 0.0 })
+    }
+
+    /// The longest pipeline that is costed whole: an even number of rounds.
+    fn probe_rounds(&self, choice: Choice) -> u64 {
+        let blocks = PROBE_BLOCKS.min(PROBE_TRANSFERS / self.shape.nodes as u64);
+        (blocks / choice.blocks_per_round().max(1)).clamp(2, PROBE_ROUNDS) / 2 * 2
+    }
+
+    fn estimate(&mut self, choice: Choice) -> Estimate {
+        let (block, probe) =
+            (self.shape.bytes.div_ceil(choice.blocks()), self.probe_rounds(choice));
+        self.probes.retain(|key, _| key.0 == choice.algorithm.name);
+        let mut at = |rounds: u64| {
+            let schedule = self
+                .probes
+                .entry((choice.algorithm.name, rounds, choice.copies))
+                .or_insert_with(|| {
+                    // No block of a shortened pipeline may be empty.
+                    let shape = if rounds == choice.rounds {
+                        self.shape
+                    } else {
+                        Shape { bytes: u32::MAX.into(), ..self.shape }
+                    };
+                    Choice { rounds, shape, ..choice }.schedule()
+                });
+            self.transfers += schedule.transfers().len() as u64;
+            self.costs.estimate(schedule, block)
+        };
         if choice.rounds <= probe {
-            let whole = at(choice.rounds);
-            return whole.cycles * doubt(whole.contention, 0.2);
+            return at(choice.rounds);
         }
         let (short, long) = (at(probe / 2), at(probe));
         let steady =
-            self.costs.steady(block * per_round * choice.copies, per_round * choice.copies);
+            self.costs.steady(block * choice.blocks_per_round(), choice.blocks_per_round());
         let round = ((long.cycles - short.cycles) / (probe / 2) as f64).max(steady);
-        (long.cycles + round * (choice.rounds - probe) as f64) * doubt(2.0 * long.contention, 0.3)
+        Estimate { cycles: long.cycles + round * (choice.rounds - probe) as f64, ..long }
     }
 }

@@ -3,6 +3,8 @@
 
 mod schedule;
 
+pub(crate) use schedule::Estimate;
+
 use railcast_hw::frame::frame_bytes;
 use railcast_hw::node::adapter::host_interface::{BURST_FRAMES, COMMAND_SLOTS, Writer};
 use railcast_hw::node::memory::WORD_BYTES;

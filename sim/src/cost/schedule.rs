@@ -2,7 +2,7 @@
 
 use super::{Block, Costs};
 use crate::schedule::{Schedule, Shape};
-use railcast_hw::{MAX_RAILS, Queues};
+use railcast_hw::{MAX_RAILS, NodeId, Queues};
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
@@ -45,12 +45,27 @@ struct Port {
     output_free: f64,
 }
 
+/// A transfer reaches the crossbar, or its block is in memory. One word, because the heap takes
+/// most of the time. The bits of a time that is not negative sort as the time does.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Event {
-    /// A port's next transfer reaches the crossbar.
-    Head { port: u32 },
-    /// A block is in a node's memory.
-    Whole { node: u16, place: u32 },
+struct Event(u64);
+
+impl Event {
+    fn new(time: f64, transfer: u32, is_stored: bool) -> Self {
+        Self(
+            u64::from((time as f32).to_bits()) << 33
+                | u64::from(transfer) << 1
+                | u64::from(is_stored),
+        )
+    }
+
+    fn parts(self) -> (f64, usize, bool) {
+        (
+            f32::from_bits((self.0 >> 33) as u32).into(),
+            (self.0 >> 1) as u32 as usize,
+            self.0 & 1 == 1,
+        )
+    }
 }
 
 struct Walk<'a> {
@@ -62,8 +77,7 @@ struct Walk<'a> {
     cpu_free: Vec<f64>,
     memory_free: Vec<f64>,
     held: Vec<bool>,
-    /// The bits of a time that is not negative sort as the time does.
-    events: BinaryHeap<Reverse<(u64, Event)>>,
+    events: BinaryHeap<Reverse<Event>>,
     end: f64,
     waited: f64,
 }
@@ -93,22 +107,14 @@ impl Costs {
         (0..blocks.filled()).for_each(|place| walk.held[place * nodes + root.index()] = true);
         walk.post(root.index());
 
-        while let Some(Reverse((time, event))) = walk.events.pop() {
-            match event {
-                Event::Head { port } => walk.cross(port as usize, f64::from_bits(time)),
-                Event::Whole { node, place } => {
-                    let node = usize::from(node);
-                    walk.held[place as usize * nodes + node] = true;
-                    let time = f64::from_bits(time);
-                    let stored = time
-                        .max(walk.access(node, time, walk.block.writes) - walk.block.first_beats);
-                    // The CPU hears of each frame as it comes.
-                    let first = stored - walk.block.line * (1.0 - 1.0 / walk.block.frames);
-                    let heard = (walk.cpu_free[node].max(first) + walk.block.frames * self.action)
-                        .max(stored + self.action);
-                    walk.end = walk.end.max(stored).max(heard - self.unheard());
-                    walk.cpu_free[node] = heard;
-                    walk.post(node);
+        while let Some(Reverse(event)) = walk.events.pop() {
+            match event.parts() {
+                (time, index, false) => walk.cross(index, time),
+                (time, index, true) => {
+                    let transfer = &schedule.transfers()[index];
+                    transfer
+                        .receivers(nodes)
+                        .for_each(|node| walk.store(node.index(), transfer.block, time));
                 }
             }
         }
@@ -170,6 +176,18 @@ impl Walk<'_> {
         self.memory_free[node]
     }
 
+    fn store(&mut self, node: usize, block: u32, time: f64) {
+        self.held[self.schedule.blocks().place(block) * self.schedule.shape().nodes + node] = true;
+        let Block { writes, first_beats, line, frames, .. } = self.block;
+        let stored = time.max(self.access(node, time, writes) - first_beats);
+        // The CPU hears of each frame as it comes.
+        let (first, action) = (stored - line * (1.0 - 1.0 / frames), self.costs.action);
+        let heard = (self.cpu_free[node].max(first) + frames * action).max(stored + action);
+        self.end = self.end.max(stored).max(heard - self.costs.unheard());
+        self.cpu_free[node] = heard;
+        self.post(node);
+    }
+
     /// Lets the rails of `node` take turns at its CPU, for as long as any has a block to send.
     fn post(&mut self, node: usize) {
         let (Shape { nodes, rails, .. }, blocks) = (self.schedule.shape(), self.schedule.blocks());
@@ -192,38 +210,39 @@ impl Walk<'_> {
         }
     }
 
-    fn queue(&mut self, index: usize) {
-        let port = &mut self.ports[index];
-        if let Some(send) = port
-            .waiting
-            .filter(|_| !port.is_queued && port.waiting != port.unposted)
-            .map(|send| self.sends[send as usize])
+    fn queue(&mut self, port: usize) {
+        let port = &mut self.ports[port];
+        if let Some(index) =
+            port.waiting.filter(|_| !port.is_queued && port.waiting != port.unposted)
         {
+            let send = &self.sends[index as usize];
             port.is_queued = true;
-            let time = (send.posted + f64::from(send.fetch)).max(port.input_free);
-            self.events.push(Reverse((time.to_bits(), Event::Head { port: index as u32 })));
+            self.events.push(Reverse(Event::new(
+                (send.posted + f64::from(send.fetch)).max(port.input_free),
+                index,
+                false,
+            )));
         }
     }
 
     /// Outputs serve their transfers as they come. With a FIFO, one that waits holds up its input.
-    fn cross(&mut self, port: usize, time: f64) {
+    fn cross(&mut self, index: usize, time: f64) {
         let Shape { nodes, rails, .. } = self.schedule.shape();
-        let index = self.ports[port].waiting.expect("a queued port has a transfer") as usize;
         let (transfer, send) = (&self.schedule.transfers()[index], self.sends[index]);
-        let mut start = time;
-        for node in transfer.receivers(nodes) {
-            let output = &mut self.ports[node.index() * rails + transfer.rail.index()];
-            start = time.max(output.output_free);
-            output.output_free = start + f64::from(send.busy);
-            let (stored, place) = (
-                start + f64::from(send.flight),
-                self.schedule.blocks().place(transfer.block) as u32,
-            );
-            self.events.push(Reverse((stored.to_bits(), Event::Whole { node: node.0, place })));
-            self.waited += start - time;
-        }
+        let port_of = |node: NodeId| node.index() * rails + transfer.rail.index();
+        let start = transfer
+            .receivers(nodes)
+            .map(|node| self.ports[port_of(node)].output_free)
+            .fold(time, f64::max);
+        transfer
+            .receivers(nodes)
+            .for_each(|node| self.ports[port_of(node)].output_free = start + f64::from(send.busy));
+        self.events.push(Reverse(Event::new(start + f64::from(send.flight), index as u32, true)));
+        // Less than that is rounding.
+        self.waited += if start - time > 1e-6 * time { start - time } else { 0.0 };
         let input_free = if self.costs.config.switch.queues == Queues::Fifo { start } else { time }
             + f64::from(send.busy);
+        let port = port_of(transfer.src);
         self.ports[port] =
             Port { waiting: send.next, is_queued: false, input_free, ..self.ports[port] };
         self.queue(port);

@@ -5,9 +5,9 @@
 //! it holds the flags below, and the rail that the schedule has for it.
 
 use crate::Scenario;
-use crate::cost::Costs;
+use crate::cost::{Costs, Estimate};
 use crate::scenario::Machine;
-use crate::schedule::Schedule;
+
 use railcast_hw::frame::Descriptor;
 use railcast_hw::node::Host;
 use railcast_hw::{Cycle, NodeId};
@@ -59,7 +59,7 @@ pub(crate) struct Recovery {
 }
 
 impl Recovery {
-    pub fn new(scenario: &Scenario, machine: &Machine, schedule: Option<&Schedule>) -> Self {
+    pub fn new(scenario: &Scenario, machine: &Machine, estimate: Option<Estimate>) -> Self {
         let (config, costs) = (&machine.config, Costs::new(&machine.config));
         let (frame, hop) = costs.loaded_frame();
         // A round trip behind full buffers, while a node may be answering all the others.
@@ -70,9 +70,7 @@ impl Recovery {
             as Cycle
             + config.nodes as Cycle * config.action_time;
         // Collisions cost more than the model sees, most of all behind small buffers.
-        let trusted = schedule.map_or(0.0, |schedule| {
-            let estimate =
-                costs.estimate(schedule, config.bytes.div_ceil(schedule.blocks().count().into()));
+        let trusted = estimate.map_or(0.0, |estimate| {
             estimate.cycles * if estimate.contention > 0.0 { 8.0 } else { 3.0 }
         });
         Self {

@@ -4,7 +4,7 @@ use railcast_hw::frame::{Descriptor, KEEP};
 use railcast_hw::node::adapter::rx_control::Verdict;
 use railcast_hw::node::{Activity, Observer};
 use railcast_hw::signal::Rails;
-use railcast_hw::{Cycle, NodeId, Rail};
+use railcast_hw::{Cycle, NodeId, Rail, prefetch};
 use rangemap::RangeSet;
 use std::collections::{BTreeMap, VecDeque};
 
@@ -127,6 +127,13 @@ impl Journal {
             progress_at: 0,
             written: RangeSet::new(),
             backlog: Rails(0),
+        }
+    }
+
+    pub fn prefetch(&self) {
+        for port in &self.ports {
+            port.departures.last().into_iter().for_each(prefetch);
+            port.arrivals.last().into_iter().for_each(prefetch);
         }
     }
 

@@ -292,7 +292,7 @@ impl Part<'_> {
             prefetch(&self.stations[index]);
         }
         if let Some(index) = index(1) {
-            prefetch(self.stations[index].node.adapters());
+            self.stations[index].node.prefetch_early();
             prefetch(&self.stations[index].journal.ports[..]);
             self.links.iter().for_each(|links| prefetch(&links[index]));
         }
@@ -302,6 +302,7 @@ impl Part<'_> {
             {
                 links[index].prefetch(End::Node, window.cycles.clone(), sends);
             }
+            self.stations[index].journal.prefetch();
             self.stations[index].node.prefetch((window.cycles.end - window.cycles.start) as usize);
         }
     }

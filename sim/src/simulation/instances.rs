@@ -60,7 +60,7 @@ impl Probe for Lister {
 
 /// The modules of `node`, in the order in which they are probed.
 pub(super) fn of_node(config: &Config, node: NodeId) -> Vec<(Site, Instance)> {
-    let memory = Memory::new(&Config { bytes: 1, ..config.clone() }, |_| ());
+    let memory = Memory::new(&Config { bytes: 1, ..config.clone() }, []);
     let mut lister = Lister(node, Vec::new());
     let inputs = NodeIn { links_down: Rails(0), fields: &vec![LineIn::default(); config.rails] };
     Node::new(config, node, Cpu::new(config, Box::new(NoFirmware), 0..0), memory)

@@ -144,7 +144,11 @@ impl Simulation {
     }
 
     fn recovery(&self) -> Recovery {
-        Recovery::new(&self.scenario, &self.machine, self.plan().map(|plan| &plan.schedule))
+        Recovery::new(
+            &self.scenario,
+            &self.machine,
+            self.plan().map(|plan| plan.estimate(&crate::cost::Costs::new(&self.machine.config))),
+        )
     }
 
     /// The cluster at reset.
@@ -188,9 +192,7 @@ impl Simulation {
     fn station(&self, id: NodeId, firmware: Box<dyn Firmware>) -> Station {
         let config = &self.machine.config;
         let (invert, lacking) = if id == self.machine.root { (0, 0) } else { (0xff, config.bytes) };
-        let memory = Memory::new(config, |buffer| {
-            buffer.iter_mut().zip(&self.message).for_each(|(byte, sent)| *byte = sent ^ invert)
-        });
+        let memory = Memory::new(config, self.message.iter().map(|byte| byte ^ invert));
         let node = Node::new(config, id, Cpu::new(config, firmware, self.machine.life(id)), memory);
         Station::new(node, Journal::new(config.rails, lacking))
     }

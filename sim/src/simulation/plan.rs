@@ -2,6 +2,7 @@
 
 use super::{Limits, footprint};
 use crate::algorithms::Choice;
+use crate::cost::{Costs, Estimate};
 use crate::error::read_text;
 use crate::scenario::Machine;
 use crate::schedule::{Schedule, Transfer};
@@ -22,6 +23,8 @@ pub struct Plan {
     pub schedule: Schedule,
     /// What the user should know before it runs.
     pub warnings: Vec<String>,
+    /// An algorithm's cost, which its choice has already worked out.
+    estimate: Option<Estimate>,
 }
 
 impl Plan {
@@ -42,6 +45,11 @@ impl Plan {
         self.chosen != SCHEDULE
     }
 
+    pub(crate) fn estimate(&self, costs: &Costs) -> Estimate {
+        let block = self.schedule.shape().bytes.div_ceil(self.schedule.blocks().count().into());
+        self.estimate.unwrap_or_else(|| costs.estimate(&self.schedule, block))
+    }
+
     /// `admit` may refuse a number of blocks that each node receives, before they take memory.
     pub(super) fn make(
         scenario: &mut Scenario,
@@ -49,12 +57,13 @@ impl Plan {
         admit: impl Fn(u64) -> Result<()>,
     ) -> Result<Self> {
         let Some(path) = scenario.schedule.path.clone() else {
-            let (choice, warnings) = Choice::of(scenario, machine, admit)?;
+            let (choice, estimate, warnings) = Choice::of(scenario, machine, admit)?;
             return Ok(Self {
                 chosen: choice.algorithm.name,
                 copies: choice.copies,
                 schedule: choice.schedule(),
                 warnings,
+                estimate: Some(estimate),
             });
         };
         let size = path.metadata().map_or(0, |file| file.len());
@@ -78,6 +87,6 @@ impl Plan {
 
     pub(super) fn checked(schedule: Schedule) -> Result<Self> {
         let warnings = schedule.check().into_result()?;
-        Ok(Self { chosen: SCHEDULE, copies: 1, schedule, warnings })
+        Ok(Self { chosen: SCHEDULE, copies: 1, schedule, warnings, estimate: None })
     }
 }

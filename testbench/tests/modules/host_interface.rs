@@ -35,7 +35,7 @@ impl Rig {
         Self {
             bench,
             host: HostInterface::new(&config),
-            memory: Memory::new(&config, |bytes| bytes.copy_from_slice(&pattern(bytes.len()))),
+            memory: Memory::new(&config, pattern(config.bytes as usize)),
             grants: [false; 2],
             grants_from: 0,
             cpu_listens_from: 0,

@@ -8,7 +8,7 @@ use railcast_testbench::bench;
 use railcast_testbench::frames::pattern;
 
 fn memory(config: &Config) -> Memory {
-    Memory::new(config, |bytes| bytes.copy_from_slice(&pattern(bytes.len())))
+    Memory::new(config, pattern(config.bytes as usize))
 }
 
 #[test]

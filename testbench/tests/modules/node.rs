@@ -49,7 +49,7 @@ fn node(config: &Config) -> Node {
         config,
         NodeId(1),
         Cpu::new(config, Box::new(Relay), 0..NEVER),
-        Memory::new(config, |bytes| bytes.fill(0x55)),
+        Memory::new(config, [0x55; 8192]),
     )
 }
 

@@ -50,10 +50,11 @@ impl Adapter {
         self.progress.send_due <= now
     }
 
-    /// The same for the receive path.
+    /// The same for the receive path. It takes `write_done`, which mostly just counts, so the
+    /// edge itself must not get that again.
     #[inline(always)]
-    pub(in crate::node) fn receive_is_due(&self, now: Cycle) -> bool {
-        self.progress.receive_due <= now
+    pub(in crate::node) fn receive_is_due(&mut self, now: Cycle, write_done: bool) -> bool {
+        self.host_interface.writer.acknowledge(write_done) | (self.progress.receive_due <= now)
     }
 
     /// The first edge of `cycles`, for those parts of the send path that have not taken it. The

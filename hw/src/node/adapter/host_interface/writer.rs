@@ -66,6 +66,8 @@ pub struct Writer {
     /// Words queued and words acknowledged since reset.
     queued: u64,
     acknowledged: u64,
+    /// The value of that at which the oldest frame on its way is in memory.
+    lands_at: u64,
     writes: Fifo<Write>,
     /// Frames on their way to memory, each with the value of `queued` after its last word.
     landing: Fifo<(Descriptor, u64)>,
@@ -87,6 +89,7 @@ impl Writer {
             stored: false,
             queued: 0,
             acknowledged: 0,
+            lands_at: u64::MAX,
             writes: Fifo::new(WRITE_SLOTS),
             landing: Fifo::new(frames),
             completions: Fifo::new(frames),
@@ -162,6 +165,7 @@ impl Writer {
                 self.flush();
             }
             self.landing.push((*header, self.queued));
+            self.lands_at = self.lands_at.min(self.queued);
             self.update_ready();
         }
     }
@@ -200,11 +204,11 @@ impl Writer {
             self.completions.pop();
             self.update_ready();
         }
-        self.acknowledged += u64::from(inputs.write_done);
-        self.stored = self.has_landed();
+        self.stored = self.acknowledge(inputs.write_done);
         if self.stored {
             self.last_stored = self.landing.pop().expect("a frame has landed").0;
             self.completions.push(self.last_stored);
+            self.lands_at = self.landing.front().map_or(u64::MAX, |&(_, words)| words);
         }
     }
 
@@ -214,9 +218,11 @@ impl Writer {
         self.ready = self.writes.room() >= 2 && self.landing.len() < self.completions.room();
     }
 
+    /// Counts an acknowledgement, and returns whether a frame is in memory.
     #[inline(always)]
-    fn has_landed(&self) -> bool {
-        self.landing.front().is_some_and(|&(_, words)| words <= self.acknowledged)
+    pub(in crate::node) fn acknowledge(&mut self, write_done: bool) -> bool {
+        self.acknowledged += u64::from(write_done);
+        self.lands_at <= self.acknowledged
     }
 }
 
