@@ -4,6 +4,7 @@
 mod builder;
 mod choice;
 mod ports;
+mod search;
 
 pub(crate) use builder::Builder;
 pub use choice::Choice;

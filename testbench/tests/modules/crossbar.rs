@@ -209,12 +209,10 @@ fn a_permutation_runs_at_the_line_rate_at_every_size() {
     }
 }
 
+type Received = Vec<(Cycle, Vec<u8>)>;
+
 /// Random frames over a crossbar and its links, in windows of `lead` cycles.
-fn rail(
-    config: &Config,
-    lead: Cycle,
-    seed: u64,
-) -> (Vec<Vec<(Cycle, Vec<u8>)>>, Vec<PortCounters>) {
+fn rail(config: &Config, lead: Cycle, seed: u64) -> (Vec<Received>, Vec<PortCounters>) {
     let (mut lines, mut random) = (lines(config, 0.7), stream(seed, "test", 0));
     let mut boards: Vec<Scoreboard<Vec<u8>>> = vec![Scoreboard::default(); 4];
     for mark in 0..120 {

@@ -33,7 +33,7 @@ fn a_fifo_equals_a_queue_in_every_reachable_state() {
             open.push((fifo, queue, most));
         }
         assert!(
-            seen.len() >= depth * (depth + 1) << depth >> 1,
+            seen.len() >= depth * (depth + 1) / 2 * (1 << depth),
             "every head, fill and content is reached"
         );
     }

@@ -78,7 +78,7 @@ static DIGITS: [[u8; 8]; 256] = {
     let mut table = [[b'0'; 8]; 256];
     let mut index = 0;
     while index < 256 * 8 {
-        table[index / 8][index % 8] += (index / 8 >> (7 - index % 8)) as u8 & 1;
+        table[index / 8][index % 8] += ((index / 8) >> (7 - index % 8)) as u8 & 1;
         index += 1;
     }
     table

@@ -1,0 +1,223 @@
+//! Finds the best algorithm and block count by the cost model, without trial runs.
+
+use super::{ALL, Algorithm, Choice, Kind};
+use crate::cost::{Costs, Estimate};
+use crate::scenario::{MAX_BLOCKS, Machine};
+use crate::schedule::{Schedule, Shape};
+use crate::{Result, Scenario};
+use std::collections::HashMap;
+
+/// A pipeline with more rounds, blocks or transfers is costed at that length and at half of it, and extrapolated.
+const PROBE_ROUNDS: u64 = 24;
+const PROBE_BLOCKS: u64 = 200;
+const PROBE_TRANSFERS: u64 = 1 << 16;
+
+/// `auto` may cost this many transfers while it tunes, however short the run is.
+const FREE_TRANSFERS: u64 = 1 << 20;
+
+/// `auto` passes over an algorithm that needs more blocks than this. They grow with the nodes, so
+/// its schedule grows with their square.
+const MOST_FIXED_BLOCKS: u64 = 1024;
+
+fn cheaper(a: (Choice, f64), b: (Choice, f64)) -> (Choice, f64) {
+    if b.1 < a.1 { b } else { a }
+}
+
+pub(super) struct Search<'a> {
+    scenario: &'a Scenario,
+    shape: Shape,
+    costs: Costs,
+    admit: &'a dyn Fn(u64) -> Result<()>,
+    /// The last schedules that it costed, by algorithm, rounds and copies.
+    probes: HashMap<(&'static str, u64, u64), Schedule>,
+    /// Transfers costed so far.
+    transfers: u64,
+}
+
+impl<'a> Search<'a> {
+    pub fn new(
+        scenario: &'a Scenario,
+        machine: &Machine,
+        admit: &'a dyn Fn(u64) -> Result<()>,
+    ) -> Self {
+        Self {
+            scenario,
+            shape: machine.into(),
+            costs: Costs::new(&machine.config),
+            admit,
+            probes: HashMap::new(),
+            transfers: 0,
+        }
+    }
+
+    /// The given block count, or else blocks of one frame.
+    pub fn start(&self, algorithm: &'static Algorithm) -> Choice {
+        let blocks = self
+            .scenario
+            .blocks
+            .unwrap_or(self.shape.bytes.div_ceil(self.costs.max_data).min(MAX_BLOCKS / 2));
+        Choice::fit(algorithm, self.shape, blocks, self.scenario.copies.unwrap_or(1))
+    }
+
+    pub fn best_algorithm(&mut self) -> Choice {
+        let asked = self.scenario.blocks;
+        let mut starts: Vec<_> = ALL
+            .iter()
+            .filter(|algorithm| algorithm.kind != Kind::Hardware)
+            .map(|algorithm| self.start(algorithm))
+            .collect();
+        starts.retain(|start| {
+            start.algorithm.is_pipelined() || asked.is_none_or(|asked| asked == start.blocks())
+        });
+        // Those with few blocks are quick to cost, and their times rule out others.
+        starts.sort_by_key(|start| start.algorithm.blocks(self.shape, 1));
+        let (mut best, mut rivals) = ((starts[0], f64::INFINITY), Vec::new());
+        for start in starts {
+            let fewest = start.algorithm.blocks(self.shape, 1);
+            let is_hopeless = fewest > self.shape.bytes.clamp(8, MOST_FIXED_BLOCKS)
+                || self.costs.floor(self.shape.bytes, fewest) >= best.1;
+            if !is_hopeless || best.1.is_infinite() {
+                let costed = (start, self.cycles(start));
+                best = cheaper(best, costed);
+                rivals
+                    .extend((asked.is_none() && start.algorithm.is_pipelined()).then_some(costed));
+            }
+        }
+        // On a large cluster, tuning them all would take as long as the run.
+        let frames = self.shape.bytes.div_ceil(self.costs.max_data) * self.shape.nodes as u64;
+        let budget = self.transfers + FREE_TRANSFERS.max(2 * frames);
+        rivals.sort_by(|a, b| a.1.total_cmp(&b.1));
+        for (start, _) in rivals {
+            if self.transfers < budget {
+                best = cheaper(best, self.tune(start, best.1));
+            }
+        }
+        best.0
+    }
+
+    /// The best block count near `start`. It gives up on one that cannot come close to `rival`.
+    pub fn tune(&mut self, start: Choice, rival: f64) -> (Choice, f64) {
+        let mut best = self.descend(start, rival);
+        if start.algorithm.kind == Kind::Interleaved
+            && self.scenario.copies.is_none()
+            && best.1 < 2.0 * rival
+        {
+            let hiding = self.costs.blocks_per_hop();
+            for copies in [hiding.div_ceil(2), hiding]
+                .into_iter()
+                .filter(|&copies| 1 < copies && copies <= start.rounds)
+            {
+                let next = self.descend(
+                    Choice::fit(start.algorithm, self.shape, start.blocks(), copies),
+                    rival,
+                );
+                best = cheaper(best, next);
+            }
+        }
+        best
+    }
+
+    /// Walks from `start` to larger blocks and to smaller ones, until two in a row are no better.
+    fn descend(&mut self, start: Choice, rival: f64) -> (Choice, f64) {
+        let mut best = (start, self.cycles(start));
+        if !start.algorithm.is_pipelined() {
+            return best;
+        }
+        let (shape, frame) = (self.shape, self.costs.max_data);
+        let sized = move |bytes: u64| {
+            Choice::fit(start.algorithm, shape, shape.bytes.div_ceil(bytes), start.copies)
+        };
+        let growing = |first: u64| {
+            std::iter::successors(Some(first), |&count| count.checked_add(count.div_ceil(3)))
+        };
+        let larger: Vec<_> = growing(2)
+            .take_while(|&frames| frames * frame / 2 <= shape.bytes)
+            .map(|frames| sized(frames * frame))
+            .collect();
+        let smaller = growing(start.rounds + start.rounds.div_ceil(3))
+            .map(|rounds| Choice { rounds, ..start });
+        let smaller = smaller
+            .take_while(|choice| choice.blocks() <= (shape.bytes / 8).min(MAX_BLOCKS))
+            .collect();
+        for mut walk in [larger, smaller] {
+            walk.dedup_by_key(|choice| choice.rounds);
+            let mut misses = 0;
+            for choice in walk.into_iter().filter(|choice| choice.rounds != start.rounds) {
+                let cycles = self.cycles(choice);
+                (best, misses) = if cycles < best.1 {
+                    ((choice, cycles), 0)
+                } else {
+                    (best, misses + u32::from(best.1.is_finite()))
+                };
+                if misses == if best.1 > 1.2 * rival { 1 } else { 2 } {
+                    break;
+                }
+            }
+        }
+        best
+    }
+
+    /// The cost to choose by.
+    fn cycles(&mut self, choice: Choice) -> f64 {
+        if choice.blocks() > MAX_BLOCKS
+            || (self.admit)(choice.blocks().min(self.shape.bytes)).is_err()
+        {
+            return f64::INFINITY;
+        }
+        // Ports that change partners drift into each other. The model sees only the start of that,
+        // so it is doubted the more, the more it saw, and the longer the blocks and the run are.
+        let Estimate { cycles, contention } = self.estimate(choice);
+        let seen = if choice.rounds <= self.probe_rounds(choice) {
+            contention.min(0.2)
+        } else {
+            (2.0 * contention).min(0.3)
+        };
+        let frames = self.shape.bytes.div_ceil(choice.blocks()).div_ceil(self.costs.max_data);
+        let by_length =
+            if choice.copies > 1 { 0.1 * (choice.rounds as f64 / 8.0).min(1.0) } else { 0.0 };
+        // On a large cluster the probe is too short to show even the start.
+        let is_blind = choice.rounds > self.probe_rounds(choice) && self.shape.nodes > 1024;
+        let by_length = if is_blind { 0.6 } else { by_length };
+        let drifts = choice.algorithm.kind == Kind::Interleaved && self.shape.nodes > 2;
+        cycles
+            * (1.0
+                + seen
+                + if drifts { 0.05 * (frames - 1).min(6) as f64 + by_length } else { 0.0 })
+    }
+
+    /// The longest pipeline that is costed whole: an even number of rounds.
+    fn probe_rounds(&self, choice: Choice) -> u64 {
+        let blocks = PROBE_BLOCKS.min(PROBE_TRANSFERS / self.shape.nodes as u64);
+        (blocks / choice.blocks_per_round().max(1)).clamp(2, PROBE_ROUNDS) / 2 * 2
+    }
+
+    pub fn estimate(&mut self, choice: Choice) -> Estimate {
+        let (block, probe) =
+            (self.shape.bytes.div_ceil(choice.blocks()), self.probe_rounds(choice));
+        self.probes.retain(|key, _| key.0 == choice.algorithm.name);
+        let mut at = |rounds: u64| {
+            let schedule = self
+                .probes
+                .entry((choice.algorithm.name, rounds, choice.copies))
+                .or_insert_with(|| {
+                    // No block of a shortened pipeline may be empty.
+                    let shape = if rounds == choice.rounds {
+                        self.shape
+                    } else {
+                        Shape { bytes: u32::MAX.into(), ..self.shape }
+                    };
+                    Choice { rounds, shape, ..choice }.schedule()
+                });
+            self.transfers += schedule.transfers().len() as u64;
+            self.costs.estimate(schedule, block)
+        };
+        if choice.rounds <= probe {
+            return at(choice.rounds);
+        }
+        let (short, long) = (at(probe / 2), at(probe));
+        let steady =
+            self.costs.steady(block * choice.blocks_per_round(), choice.blocks_per_round());
+        let round = ((long.cycles - short.cycles) / (probe / 2) as f64).max(steady);
+        Estimate { cycles: long.cycles + round * (choice.rounds - probe) as f64, ..long }
+    }
+}
