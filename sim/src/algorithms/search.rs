@@ -74,7 +74,7 @@ impl<'a> Search<'a> {
         let (mut best, mut rivals) = ((starts[0], f64::INFINITY), Vec::new());
         for start in starts {
             let fewest = start.algorithm.blocks(self.shape, 1);
-            let is_hopeless = fewest > self.shape.bytes.clamp(8, MOST_FIXED_BLOCKS)
+            let is_hopeless = fewest > self.shape.bytes.min(MOST_FIXED_BLOCKS)
                 || self.costs.floor(self.shape.bytes, fewest) >= best.1;
             if !is_hopeless || best.1.is_infinite() {
                 let costed = (start, self.cycles(start));
@@ -143,7 +143,9 @@ impl<'a> Search<'a> {
             walk.dedup_by_key(|choice| choice.rounds);
             let mut misses = 0;
             for choice in walk.into_iter().filter(|choice| choice.rounds != start.rounds) {
-                let cycles = self.cycles(choice);
+                // More frames must pay for themselves: they leave the CPU and the memory less to spare.
+                let cycles =
+                    self.cycles(choice) * if choice.rounds > start.rounds { 1.01 } else { 1.0 };
                 (best, misses) = if cycles < best.1 {
                     ((choice, cycles), 0)
                 } else {
