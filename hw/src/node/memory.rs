@@ -3,6 +3,7 @@
 use crate::primitives::Fifo;
 use crate::signal::{Address, Declarations, Format, Rails, Signals};
 use crate::{Config, Cycle, Module, NOW, ONE_WORD_PER_CYCLE, prefetch, signals};
+use memmap2::MmapMut;
 use std::ops::Range;
 
 /// Bytes in a word.
@@ -97,9 +98,10 @@ struct Stage {
 }
 
 /// An access in cycle *t* is answered in *t* + latency. Within a cycle, reads come first.
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 pub struct Memory {
-    ram: Vec<u8>,
+    /// Mapped, because an allocator would round thousands of large buffers up by several percent.
+    ram: MmapMut,
     bytes: usize,
     stages: Fifo<Stage>,
     read_words: Fifo<Word>,
@@ -122,9 +124,11 @@ impl Memory {
     /// A memory whose buffer starts with `contents`, and holds zeros after them.
     pub fn new(config: &Config, contents: impl IntoIterator<Item = u8>) -> Self {
         let size = config.bytes.next_multiple_of(WORD_BYTES) as usize;
-        let mut ram = Vec::with_capacity(size);
-        ram.extend(contents);
-        ram.resize(size, 0);
+        let mut ram = MmapMut::map_anon(size).expect("the host has memory for the buffer");
+        // Only a hint: without huge pages the run is a little slower.
+        #[cfg(target_os = "linux")]
+        let _ = ram.advise(memmap2::Advice::HugePage);
+        ram.iter_mut().zip(contents).for_each(|(byte, content)| *byte = content);
         Self {
             ram,
             bytes: config.bytes as usize,

@@ -129,9 +129,7 @@ impl Costs {
             (vec![Load::default(); nodes], Vec::with_capacity(schedule.transfers().len()));
         for step in schedule.steps() {
             for transfer in step.iter().filter(|_| block.frames > 1.0) {
-                for (node, side) in
-                    transfer.receivers(nodes).map(|node| (node, 1)).chain([(transfer.src, 0)])
-                {
+                for (node, side) in transfer.ends(nodes) {
                     let load = &mut loads[node.index()];
                     if load.step != transfer.step {
                         *load = Load { step: transfer.step, ..Load::default() };

@@ -118,8 +118,15 @@ fn short(cycles: Cycle) -> u32 {
 }
 
 impl Journal {
-    pub fn new(rails: usize, lacking: u64) -> Self {
-        let ports = vec![PortLog::default(); rails];
+    /// `frames` is what each port is expected to send and to receive. Lists that grew by doubling
+    /// would take twice the memory.
+    pub fn new(frames: &[[usize; 2]], lacking: u64) -> Self {
+        let port = |&[sent, received]: &[usize; 2]| PortLog {
+            departures: Vec::with_capacity(sent),
+            arrivals: Vec::with_capacity(received),
+            ..PortLog::default()
+        };
+        let ports = frames.iter().map(port).collect();
         Self {
             ports,
             drops: BTreeMap::new(),

@@ -182,8 +182,7 @@ impl Schedule {
         let mut kind = Kind::default();
         let mut users: Vec<Option<usize>> = vec![None; 2 * nodes * rails];
         for (index, transfer) in self.transfers.iter().enumerate() {
-            let ends = transfer.receivers(nodes).map(|node| (node, 1)).chain([(transfer.src, 0)]);
-            for (node, side) in ends {
+            for (node, side) in transfer.ends(nodes) {
                 let Some(before) =
                     users[(2 * node.index() + side) * rails + transfer.rail.index()].replace(index)
                 else {

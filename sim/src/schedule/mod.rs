@@ -49,6 +49,11 @@ pub struct Transfer {
 }
 
 impl Transfer {
+    /// Its receivers with side 1, then its sender with side 0.
+    pub(crate) fn ends(&self, nodes: usize) -> impl Iterator<Item = (NodeId, usize)> + use<> {
+        self.receivers(nodes).map(|node| (node, 1)).chain([(self.src, 0)])
+    }
+
     /// The nodes that receive it, in a cluster of `nodes`.
     pub fn receivers(&self, nodes: usize) -> impl Iterator<Item = NodeId> + use<> {
         let Self { src, dst, .. } = *self;
@@ -110,11 +115,8 @@ impl Schedule {
         let mut longest = |step: &[Transfer]| {
             let mut most = 0;
             for transfer in step {
-                let ends = transfer
-                    .receivers(nodes)
-                    .map(|node| nodes + node.index())
-                    .chain([transfer.src.index()]);
-                for port in ends.map(|end| end * rails + transfer.rail.index()) {
+                for (node, side) in transfer.ends(nodes) {
+                    let port = (2 * node.index() + side) * rails + transfer.rail.index();
                     let (step, load) = &mut loads[port];
                     *load = if std::mem::replace(step, transfer.step) == transfer.step {
                         *load + 1

@@ -163,7 +163,14 @@ impl Simulation {
                 (0..config.nodes as u16).map(|node| make(NodeId(node))).collect()
             }
         };
-        let station = |(node, firmware)| self.station(NodeId(node as u16), firmware);
+        let frames = self.frames_by_port();
+        let station = |(node, firmware)| {
+            self.station(
+                NodeId(node as u16),
+                firmware,
+                &frames[node * config.rails..][..config.rails],
+            )
+        };
         let fabric = |rail: u8| {
             let links = (0..config.nodes as u16)
                 .map(|node| self.link(NodeId(node), Rail(rail), order.lead))
@@ -188,13 +195,28 @@ impl Simulation {
         }
     }
 
+    /// The frames that the plan sends and receives on each port, at index node × rails + rail.
+    fn frames_by_port(&self) -> Vec<[usize; 2]> {
+        let config = &self.machine.config;
+        let mut ports = vec![[0; 2]; config.nodes * config.rails];
+        let Some(Plan { schedule, .. }) = self.plan() else { return ports };
+        for (_, transfer) in schedule.filled() {
+            let bytes = schedule.blocks().range(transfer.block);
+            let frames = (bytes.end - bytes.start).div_ceil(config.max_data().into()) as usize;
+            for (node, side) in transfer.ends(config.nodes) {
+                ports[node.index() * config.rails + transfer.rail.index()][side] += frames;
+            }
+        }
+        ports
+    }
+
     /// Every byte of a receiver's buffer starts out wrong, so that only delivery can make it right.
-    fn station(&self, id: NodeId, firmware: Box<dyn Firmware>) -> Station {
+    fn station(&self, id: NodeId, firmware: Box<dyn Firmware>, frames: &[[usize; 2]]) -> Station {
         let config = &self.machine.config;
         let (invert, lacking) = if id == self.machine.root { (0, 0) } else { (0xff, config.bytes) };
         let memory = Memory::new(config, self.message.iter().map(|byte| byte ^ invert));
         let node = Node::new(config, id, Cpu::new(config, firmware, self.machine.life(id)), memory);
-        Station::new(node, Journal::new(config.rails, lacking))
+        Station::new(node, Journal::new(frames, lacking))
     }
 
     fn link(&self, node: NodeId, rail: Rail, lead: u64) -> Link {
