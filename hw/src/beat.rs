@@ -115,6 +115,7 @@ impl Signals for Beat {
 
     #[inline(always)]
     fn sample(&self, words: &mut Vec<u64>) {
-        self.wires().sample(words);
+        let Wires { valid, data, keep, last } = self.wires();
+        words.extend([valid.into(), data, keep.into(), last.into()]);
     }
 }

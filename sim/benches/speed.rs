@@ -49,12 +49,12 @@ fn value_changes(criterion: &mut Criterion) {
     );
     let path = folder.path().join("null.vcd");
     std::os::unix::fs::symlink("/dev/null", &path).unwrap();
-    let dump = || {
+    let dump = |threads| {
         let mut dump = Dump::new(&path, scenario.machine().unwrap().clock, u64::MAX);
         run(
             &scenario,
             Options {
-                threads: Some(1),
+                threads: Some(threads),
                 waves: Some(Waves::new(&mut dump, "")),
                 ..Options::default()
             },
@@ -62,8 +62,12 @@ fn value_changes(criterion: &mut Criterion) {
         dump.changes()
     };
     let mut group = criterion.benchmark_group("value changes");
-    group.sampling_mode(SamplingMode::Flat).throughput(Throughput::Elements(dump()));
-    group.bench_function("full VCD of 16 nodes", |bencher| bencher.iter(dump));
+    group.sampling_mode(SamplingMode::Flat).throughput(Throughput::Elements(dump(1)));
+    for threads in [1, 2] {
+        group.bench_function(format!("full VCD of 16 nodes threads={threads}"), |bencher| {
+            bencher.iter(|| dump(threads))
+        });
+    }
 }
 
 #[cfg(not(unix))]

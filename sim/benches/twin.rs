@@ -13,7 +13,8 @@ use std::time::Instant;
 const MAIN: &str = r#"#include <chrono>
 #include <cstdio>
 #include "Vtb.h"
-int main() {
+int main(int count, char** arguments) {
+    Verilated::commandArgs(count, arguments);
     Vtb tb;
     tb.eval();
     const auto start = std::chrono::steady_clock::now();

@@ -17,6 +17,8 @@ pub struct Recorder {
     /// The sink's index for the first watched signal. The others follow.
     first_variable: usize,
     watched: Vec<Watched>,
+    /// For each word of a sample up to the last watched one, its signal's index in `watched`.
+    owners: Vec<Option<u32>>,
     /// The last sample. Empty before the first.
     last: Vec<u64>,
     /// For each change, the index in `watched` and then the value.
@@ -27,16 +29,22 @@ pub struct Recorder {
 }
 
 impl Recorder {
-    /// Watches `signals`, which the sink knows from index `first_variable` on.
+    /// Watches `signals`, in the order of their declaration. The sink knows them from index `first_variable` on.
     pub fn new<'a>(first_variable: usize, signals: impl IntoIterator<Item = &'a Signal>) -> Self {
         let watch = |signal: &Signal| Watched {
             word: signal.word as u32,
             words: signal.words().len() as u32,
         };
-        let watched = signals.into_iter().map(watch).collect();
+        let watched: Vec<_> = signals.into_iter().map(watch).collect();
+        let mut owners = Vec::new();
+        for (Watched { word, words }, index) in watched.iter().zip(0..) {
+            owners.resize(*word as usize, None);
+            owners.resize((word + words) as usize, Some(index));
+        }
         Self {
             first_variable,
             watched,
+            owners,
             last: Vec::new(),
             log: Vec::new(),
             cycles: VecDeque::new(),
@@ -46,9 +54,6 @@ impl Recorder {
 
     /// Notes what differs between `sample` and the one before.
     pub fn record(&mut self, cycle: Cycle, sample: &[u64]) {
-        if self.last == sample {
-            return;
-        }
         if self.last.is_empty() {
             self.last.extend(sample.iter().map(|word| !word));
         }
@@ -56,19 +61,33 @@ impl Recorder {
             self.log.drain(..std::mem::take(&mut self.drained));
         }
         let start = self.log.len();
-        for (index, watched) in self.watched.iter().enumerate() {
-            let word = watched.word as usize;
-            let words = word..word + watched.words as usize;
-            if watched.words == 1 {
-                if sample[word] != self.last[word] {
-                    self.log.extend([index as u64, sample[word]]);
+        // Few words change, and a branch for each word would mostly be guessed wrong.
+        let mut logged = 0;
+        for (chunk, (new, old)) in
+            sample[..self.owners.len()].chunks(64).zip(self.last.chunks_mut(64)).enumerate()
+        {
+            let mut changed = new
+                .iter()
+                .zip(&*old)
+                .rfold(0_u64, |bits, (new, old)| 2 * bits + u64::from(new != old));
+            while changed != 0 {
+                let offset = changed.trailing_zeros() as usize;
+                (old[offset], changed) = (new[offset], changed & (changed - 1));
+                let Some(index) =
+                    self.owners[64 * chunk + offset].filter(|_| 64 * chunk + offset >= logged)
+                else {
+                    continue;
+                };
+                let Watched { word, words } = self.watched[index as usize];
+                logged = (word + words) as usize;
+                if words == 1 {
+                    self.log.extend([index.into(), new[offset]]);
+                } else {
+                    self.log.push(index.into());
+                    self.log.extend_from_slice(&sample[word as usize..logged]);
                 }
-            } else if sample[words.clone()] != self.last[words.clone()] {
-                self.log.push(index as u64);
-                self.log.extend_from_slice(&sample[words]);
             }
         }
-        self.last.copy_from_slice(sample);
         if self.log.len() > start {
             self.cycles.push_back((cycle, self.log.len() - start));
         }
@@ -80,7 +99,7 @@ impl Recorder {
     }
 
     /// Gives `sink` the changes of that cycle.
-    pub fn drain_cycle(&mut self, sink: &mut dyn Sink) {
+    pub fn drain_cycle(&mut self, sink: &mut (impl Sink + ?Sized)) {
         let Some((_, words)) = self.cycles.pop_front() else { return };
         let mut log = &self.log[self.drained..][..words];
         while let [index, rest @ ..] = log {

@@ -2,14 +2,15 @@
 
 use railcast_hw::signal::{Format, Signal};
 use railcast_hw::{Cycle, NodeId};
+use std::borrow::Cow;
 use std::fmt::Write;
 
 /// The name that a state or a node shows as. Other formats have none.
-pub(crate) fn name_of(format: Format, value: u64) -> Option<String> {
+pub(crate) fn name_of(format: Format, value: u64) -> Option<Cow<'static, str>> {
     match format {
-        Format::State(names) => Some(names.get(value as usize).copied().unwrap_or("?").to_owned()),
+        Format::State(names) => Some(names.get(value as usize).copied().unwrap_or("?").into()),
         Format::Node => Some(
-            value.checked_sub(1).map_or("-".to_owned(), |node| NodeId(node as u16).to_string()),
+            value.checked_sub(1).map_or("-".into(), |node| NodeId(node as u16).to_string().into()),
         ),
         Format::Decimal | Format::Hex | Format::Binary => None,
     }
@@ -18,7 +19,7 @@ pub(crate) fn name_of(format: Format, value: u64) -> Option<String> {
 /// A value for a text waveform. Of a wider one it shows the low 64 bits.
 pub(crate) fn show(signal: &Signal, value: &[u64]) -> String {
     let (low, width) = (value[0], signal.width.min(64) as usize);
-    name_of(signal.format, low).unwrap_or_else(|| match signal.format {
+    name_of(signal.format, low).map(Cow::into_owned).unwrap_or_else(|| match signal.format {
         Format::Hex if width > 4 => format!(
             "{}{low:0digits$x}",
             if value.len() > 1 { "…" } else { "" },

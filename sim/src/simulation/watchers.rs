@@ -161,17 +161,15 @@ impl<'a> Watchers<'a> {
             .filter_map(|watch| watch.recorder.as_mut())
             .filter(|recorder| recorder.next_cycle().is_some())
             .collect();
-        while let Some(cycle) = recorders
-            .iter()
-            .filter_map(|recorder| recorder.next_cycle())
-            .min()
-            .filter(|&cycle| cycle < now)
-        {
+        let next_of = |recorder: &Recorder| recorder.next_cycle().unwrap_or(Cycle::MAX);
+        let mut nexts: Vec<_> = recorders.iter().map(|recorder| next_of(recorder)).collect();
+        while let Some(cycle) = nexts.iter().copied().min().filter(|&cycle| cycle < now) {
             sink.advance(cycle).map_err(Error::io("the waves"))?;
-            for recorder in
-                recorders.iter_mut().filter(|recorder| recorder.next_cycle() == Some(cycle))
+            for (next, recorder) in
+                nexts.iter_mut().zip(&mut recorders).filter(|(next, _)| **next == cycle)
             {
                 recorder.drain_cycle(*sink);
+                *next = next_of(recorder);
             }
         }
         if sink.is_full() {

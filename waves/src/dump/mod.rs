@@ -93,9 +93,13 @@ pub(crate) fn push_binary(text: &mut Vec<u8>, word: u64, bits: u32) {
             [56, 48].map(|shift| DIGITS[usize::from((aligned >> shift) as u8)]).as_flattened(),
         );
     } else {
-        text.extend_from_slice(
-            aligned.to_be_bytes().map(|byte| DIGITS[usize::from(byte)]).as_flattened(),
-        );
+        // Written in place: a copy from the stack would wait for the stores that built it.
+        let start = text.len();
+        text.extend_from_slice(&[0; 64]);
+        for (digits, byte) in text[start..].as_chunks_mut().0.iter_mut().zip(aligned.to_be_bytes())
+        {
+            *digits = DIGITS[usize::from(byte)];
+        }
     }
     text.truncate(end);
 }

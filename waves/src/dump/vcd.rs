@@ -76,10 +76,16 @@ impl Writer for Vcd {
 
     fn change(&mut self, variable: usize, value: &[u64]) {
         let (line, text) = (&self.lines[variable], self.text.writer());
-        if let Some(name) = text::name_of(line.format, value[0]) {
-            text.extend([b"s", name.as_bytes(), b" "].into_iter().flatten());
+        if has_names(line.format) {
+            text.push(b's');
+            text.extend(text::name_of(line.format, value[0]).iter().flat_map(|name| name.bytes()));
+            text.push(b' ');
         } else if line.width == 1 {
             text.push(b'0' + value[0] as u8);
+        } else if let [word] = *value {
+            text.push(b'b');
+            push_binary(text, word, (word | 1).ilog2() + 1);
+            text.push(b' ');
         } else {
             let top = value.iter().rposition(|&word| word != 0).unwrap_or(0);
             text.push(b'b');
