@@ -14,7 +14,7 @@ fn bad_input_is_refused_in_2_gib_before_any_output_is_touched() {
         ("--nodes 512 --bytes 1MiB --algorithm trees --blocks 16777215", "(--max-memory)"),
         ("--algorithm trees --blocks 16777216", "needs 16777218 blocks"),
         ("--nodes 9000 --rails 1 --algorithm pipelined-exchange", "of memory"),
-        ("--set link.latency=100ms", "(--max-memory)"),
+        ("--nodes 8 --set link.latency=100ms", "(--max-memory)"),
         ("--set memory.bandwidth=1B/s", "leaves less than the limit"),
         ("--set adapter.buffer=100", "must hold a largest frame"),
         ("--payload nowhere", "payload nowhere: No such file"),
