@@ -139,13 +139,17 @@ impl<'a> Search<'a> {
         let smaller = smaller
             .take_while(|choice| choice.blocks() <= (shape.bytes / 8).min(MAX_BLOCKS))
             .collect();
+        // More frames must pay for themselves: they leave the CPU and the memory less to spare. So
+        // must blocks of several frames that collide: they interleave, and all of them finish late.
+        let collides =
+            best.1.is_finite() && start.rounds > 1 && self.estimate(start).contention > 0.0;
+        let (smaller_doubt, larger_doubt) = (1.01, if collides { 1.15 } else { 1.0 });
         for mut walk in [larger, smaller] {
             walk.dedup_by_key(|choice| choice.rounds);
             let mut misses = 0;
             for choice in walk.into_iter().filter(|choice| choice.rounds != start.rounds) {
-                // More frames must pay for themselves: they leave the CPU and the memory less to spare.
-                let cycles =
-                    self.cycles(choice) * if choice.rounds > start.rounds { 1.01 } else { 1.0 };
+                let cycles = self.cycles(choice)
+                    * if choice.rounds > start.rounds { smaller_doubt } else { larger_doubt };
                 (best, misses) = if cycles < best.1 {
                     ((choice, cycles), 0)
                 } else {

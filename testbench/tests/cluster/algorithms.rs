@@ -113,3 +113,11 @@ fn every_algorithm_delivers_under_every_pairing_with_the_smallest_buffers() {
         }
     }
 }
+
+#[test]
+fn a_schedule_that_collides_keeps_its_blocks_small() {
+    for settings in ["algorithm=double-tree nodes=4", "algorithm=pipelined-exchange nodes=16"] {
+        let report = deliver(&format!("{settings} bytes=1MiB"));
+        assert!(report.cycles.unwrap() * 10 < report.wire_bound_cycles * 13, "{report}");
+    }
+}
