@@ -20,7 +20,7 @@ signals! {
         /// A beat is present.
         valid: bool,
         /// Its bytes, the first in bits 7:0.
-        data: u64,
+        data: u64 => keep,
         /// One bit for each byte that counts.
         keep: u8,
         /// It is the final beat.

@@ -51,6 +51,8 @@ pub struct Signal {
     pub word: usize,
     /// The word of the `valid` without which its value does not matter.
     pub guard: Option<usize>,
+    /// The word of the signal whose bits say which of its bytes matter.
+    pub lanes: Option<usize>,
 }
 
 impl Signal {
@@ -98,6 +100,8 @@ pub struct Field {
     pub meaning: &'static str,
     /// A width other than its type's.
     pub width: Option<u32>,
+    /// The field of the same bundle that has a bit for each of its bytes.
+    pub lanes: Option<&'static str>,
 }
 
 /// The list of signals under construction.
@@ -118,7 +122,9 @@ impl Declarations {
     /// Declares a bundle. A field named `valid` guards those after it.
     pub fn bundle(&mut self, fields: &[(Field, &dyn Signals)]) {
         let outer = self.guard;
+        let mut firsts = Vec::with_capacity(fields.len());
         for (field, value) in fields {
+            firsts.push(self.signals.len());
             self.path.push(*field);
             value.declare(self);
             self.path.pop();
@@ -127,6 +133,11 @@ impl Declarations {
             }
         }
         self.guard = outer;
+        for ((field, _), &first) in fields.iter().zip(&firsts) {
+            if let Some(lanes) = fields.iter().position(|other| Some(other.0.name) == field.lanes) {
+                self.signals[first].lanes = Some(self.signals[firsts[lanes]].word);
+            }
+        }
     }
 
     /// Declares the present field as one signal.
@@ -143,12 +154,13 @@ impl Declarations {
             direction: self.direction,
             word: self.signals.last().map_or(0, |signal| signal.words().end),
             guard: self.guard,
+            lanes: None,
         });
     }
 }
 
 /// Declares a struct whose fields are signals. A field's doc comment is its meaning, and `= 12`
-/// after its type sets its width.
+/// after its type sets its width. `=> keep` there names the field that says which bytes matter.
 ///
 /// ```
 /// railcast_hw::signals! {
@@ -162,7 +174,7 @@ impl Declarations {
 #[macro_export]
 macro_rules! signals {
     ($($(#[$meta:meta])* $vis:vis struct $name:ident $(<$life:lifetime>)? {
-        $($(#[doc = $doc:literal])* $field:ident: $type:ty $(= $width:literal)?),* $(,)?
+        $($(#[doc = $doc:literal])* $field:ident: $type:ty $(= $width:literal)? $(=> $lanes:ident)?),* $(,)?
     })*) => {$(
         $(#[$meta])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -172,11 +184,14 @@ macro_rules! signals {
 
         impl $(<$life>)? $crate::signal::Signals for $name $(<$life>)? {
             fn declare(&self, list: &mut $crate::signal::Declarations) {
+                // A misspelt field does not compile.
+                $($(let _ = &self.$lanes;)?)*
                 list.bundle(&[$((
                     $crate::signal::Field {
                         name: stringify!($field),
                         meaning: concat!($($doc),*),
                         width: None $(.or(Some($width)))?,
+                        lanes: None $(.or(Some(stringify!($lanes))))?,
                     },
                     &self.$field,
                 )),*]);

@@ -26,6 +26,7 @@ pub(crate) fn clock(top: &str) -> Variable {
         direction: Direction::In,
         word: 0,
         guard: None,
+        lanes: None,
     };
     Variable { scope: top.to_owned(), signal }
 }

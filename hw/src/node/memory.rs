@@ -44,7 +44,7 @@ signals! {
         /// One bit for each byte to write.
         enable: u64,
         /// The bytes.
-        data: Word,
+        data: Word => enable,
     }
 
     /// What the bus carries for one adapter. It keeps the values of the last grants.

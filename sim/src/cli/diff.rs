@@ -2,11 +2,11 @@
 
 use super::{Passed, console};
 use anyhow::{Context, Result};
-use railcast::waves::diff::{self, Comparison, NameMap, Source};
+use railcast::waves::diff::{self, Comparison, Masked, Mismatch, NameMap, Options, Source};
 use std::io::{self, Write};
 use std::path::PathBuf;
 
-const MOST_UNPAIRED: usize = 8;
+const MOST_LISTED: usize = 8;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -17,6 +17,9 @@ pub struct Args {
     /// Lines of `NAME_IN_A = NAME_IN_B`, for signals or whole scopes
     #[arg(long, value_name = "FILE")]
     map: Option<PathBuf>,
+    /// Leave out these signals or scopes of the first dump, such as '*.state'; may be repeated
+    #[arg(long, value_name = "GLOB")]
+    ignore: Vec<String>,
     /// The first dump's clock [default: its outermost clk]
     #[arg(long, value_name = "NAME")]
     clock_a: Option<String>,
@@ -29,7 +32,7 @@ pub struct Args {
     /// The same for the second dump
     #[arg(long, visible_alias = "offset", value_name = "EDGES")]
     offset_b: Option<u64>,
-    /// Compare a stream's fields even while its valid is low
+    /// Compare a stream's fields even while its valid is low, and bytes that its keep leaves out
     #[arg(long)]
     strict: bool,
     /// Print JSON
@@ -53,44 +56,76 @@ pub fn main(args: Args, out: &mut dyn Write) -> Result<Passed> {
         Source { path: args.a, clock: args.clock_a, offset: args.offset_a },
         Source { path: args.b, clock: args.clock_b, offset: args.offset_b },
     ];
-    let comparison = diff::compare(&sources, &map, args.strict)?;
-    let Comparison { mismatch, cycles, paired, unpaired: [unpaired_a, unpaired_b] } = &comparison;
+    let options = Options { map, strict: args.strict, ignore: args.ignore };
+    let comparison = diff::compare_with(&sources, &options)?;
     if args.json {
-        let first = serde_json::json!(mismatch);
-        let result = serde_json::json!({
-            "equal": mismatch.is_none(), "cycle": first["cycle"], "signal": first["signal"], "a": first["a"], "b": first["b"],
-            "waveform": first["waveform"], "equal_cycles": cycles, "paired": paired, "unpaired_a": unpaired_a, "unpaired_b": unpaired_b,
-        });
-        console::json(out, &result)?;
+        console::json(out, &json(&comparison))?;
     } else {
         print(&comparison, out)?;
     }
-    Ok(mismatch.is_none())
+    comparison.check_complete()?;
+    Ok(comparison.is_equal())
 }
 
-fn print(
-    Comparison { mismatch, cycles, paired, unpaired }: &Comparison,
-    out: &mut dyn Write,
-) -> io::Result<()> {
-    match mismatch {
-        None => writeln!(out, "equal: signals {paired}, cycles {cycles}")?,
-        Some(first) if first.waveform.is_empty() => writeln!(
-            out,
-            "different in cycle {}: one dump ends early: A {}, B {}",
-            first.cycle, first.a, first.b
-        )?,
-        Some(first) => write!(
-            out,
-            "different in cycle {}: {} is {} in A and {} in B\n\n{}\n",
-            first.cycle, first.signal, first.a, first.b, first.waveform
-        )?,
-    }
-    for (names, side) in unpaired.iter().zip(["A", "B"]).filter(|(names, _)| !names.is_empty()) {
-        writeln!(out, "not paired in {side}: {}", names.len())?;
-        names.iter().take(MOST_UNPAIRED).try_for_each(|name| writeln!(out, "  {name}"))?;
-        if names.len() > MOST_UNPAIRED {
-            writeln!(out, "  … --json lists all")?;
+fn json(result: &Comparison) -> serde_json::Value {
+    let first = serde_json::json!(result.mismatch);
+    serde_json::json!({
+        "equal": result.is_equal(), "cycle": first["cycle"], "time_a": first["times"][0], "time_b": first["times"][1],
+        "signal": first["signal"], "a": first["a"], "b": first["b"], "waveform": first["waveform"],
+        "first_cycle": result.first_cycle, "equal_cycles": result.cycles, "paired": result.paired,
+        "unpaired_a": result.unpaired[0], "unpaired_b": result.unpaired[1], "missing": result.missing,
+        "ignored": result.ignored, "masked": result.masked,
+        "error": result.check_complete().err().map(|error| error.to_string()),
+    })
+}
+
+fn print(result: &Comparison, out: &mut dyn Write) -> io::Result<()> {
+    let Comparison { first_cycle, cycles, paired, unpaired: [unpaired_a, unpaired_b], .. } = result;
+    let from = if *first_cycle > 0 { format!(", from cycle {first_cycle}") } else { String::new() };
+    match &result.mismatch {
+        None if result.is_equal() => {
+            writeln!(out, "equal: signals {paired}, cycles {cycles}{from}")?
         }
+        None => {
+            writeln!(out, "incomplete: no difference in signals {paired}, cycles {cycles}{from}")?
+        }
+        Some(Mismatch { cycle, times: [time_a, time_b], signal, a, b, waveform }) => {
+            write!(out, "different in cycle {cycle}: ")?;
+            let times = format!("(at {time_a} in A, {time_b} in B)");
+            if waveform.is_empty() {
+                writeln!(out, "one dump ends early: A {a}, B {b} {times}")?;
+            } else {
+                writeln!(out, "{signal} is {a} in A and {b} in B {times}\n\n{waveform}")?;
+            }
+        }
+    }
+    let mut masked: Vec<_> = result.masked.iter().collect();
+    masked.sort_by_key(|masked| masked.first_hidden.is_none());
+    let masked: Vec<_> = masked.into_iter().map(describe).collect();
+    let is_outside_map = result.missing.is_empty();
+    list(out, "masked, unless --strict", &masked)?;
+    list(out, "ignored", &result.ignored)?;
+    list(
+        out,
+        if is_outside_map { "not paired in A, outside the map" } else { "not paired in A" },
+        unpaired_a,
+    )?;
+    list(out, "not paired in B", unpaired_b)
+}
+
+fn describe(Masked { signal, by, first_hidden }: &Masked) -> String {
+    let by: Vec<_> = by.iter().filter_map(|name| name.rsplit('.').next()).collect();
+    let hidden = first_hidden.map(|cycle| format!(", which hid a difference in cycle {cycle}"));
+    format!("{signal} by {}{}", by.join(" and "), hidden.unwrap_or_default())
+}
+
+fn list(out: &mut dyn Write, title: &str, lines: &[String]) -> io::Result<()> {
+    if !lines.is_empty() {
+        writeln!(out, "{title}: {}", lines.len())?;
+    }
+    lines.iter().take(MOST_LISTED).try_for_each(|line| writeln!(out, "  {line}"))?;
+    if lines.len() > MOST_LISTED {
+        writeln!(out, "  … --json lists all")?;
     }
     Ok(())
 }

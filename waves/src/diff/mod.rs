@@ -3,29 +3,33 @@
 //! Each dump is sampled just before its own clock's rising edges, so timescales do not matter.
 //! Both are streamed: memory follows the signals, not the length.
 
+mod edges;
+mod fst;
+mod header;
+mod map;
 mod names;
-mod reader;
+mod pairs;
+mod sampler;
+mod value;
+mod vcd;
 
-pub use names::NameMap;
-pub use reader::READER_THREAD;
+pub use header::READER_THREAD;
+pub use map::NameMap;
 
-use crate::dump::NAME_CHARS;
 use crate::text;
+use header::Header;
+use pairs::{Pair, Pairs};
 use railcast_hw::Cycle;
-use reader::{Header, Sampler, Var};
+use sampler::{End, Sampler};
 use serde::Serialize;
-use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 
 /// Cycles that a mismatch's waveform shows before it, and after.
 const BEFORE: Cycle = 5;
 const AFTER: Cycle = 3;
 
-/// The fields of a stream, which do not matter while its `valid` is low.
-const PAYLOAD: [&str; 14] = [
-    "data", "keep", "last", "strb", "user", "enable", "address", "peer", "command", "tag",
-    "offset", "length", "urgent", "rail",
-];
+/// Names that a message lists.
+const MOST_NAMES: usize = 8;
 
 /// Why two dumps could not be compared.
 #[derive(Debug, thiserror::Error)]
@@ -43,11 +47,24 @@ pub struct Source {
     pub offset: Option<u64>,
 }
 
+/// What to compare.
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// The second dump's names for the first's.
+    pub map: NameMap,
+    /// Mask nothing.
+    pub strict: bool,
+    /// Globs for signals or scopes of the first dump that are left out on purpose.
+    pub ignore: Vec<String>,
+}
+
 /// The first difference.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Mismatch {
     /// Its cycle.
     pub cycle: Cycle,
+    /// In each dump, the time of the edge that samples the cycle, or of the last if it has ended.
+    pub times: [String; 2],
     /// The signal's name in the first dump. Where a dump ends early, that dump's clock.
     pub signal: String,
     /// The value in the first dump.
@@ -58,157 +75,192 @@ pub struct Mismatch {
     pub waveform: String,
 }
 
+/// A signal that was compared only where railcast declares that it matters.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Masked {
+    /// Its name in the first dump.
+    pub signal: String,
+    /// Its `valid`, and the signal with a bit for each of its bytes, as far as it has them.
+    pub by: Vec<String>,
+    /// The first cycle in which the mask hid a difference.
+    pub first_hidden: Option<Cycle>,
+}
+
 /// The result of a comparison.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Comparison {
     /// The first difference, if there is one.
     pub mismatch: Option<Mismatch>,
+    /// The first cycle that both dumps hold.
+    pub first_cycle: Cycle,
     /// Cycles found equal.
     pub cycles: Cycle,
+    /// Why some cycles could not be compared, such as a gap or a size cap.
+    pub incomplete: Option<String>,
     /// Signals compared.
     pub paired: usize,
-    /// Signals of each dump that were not compared.
+    /// Signals of each dump that have no partner.
     pub unpaired: [Vec<String>; 2],
+    /// Those of the first dump that need one: with a map, those that it covers, or else all.
+    pub missing: Vec<String>,
+    /// Signals of the first dump that were left out on purpose.
+    pub ignored: Vec<String>,
+    /// Signals that were compared under a mask.
+    pub masked: Vec<Masked>,
 }
 
-/// A signal in both dumps, with the pairs that say when it matters.
-struct Pair {
-    vars: [Var; 2],
-    valid: Option<usize>,
-    keep: Option<usize>,
-}
-
-/// Compares `sources`. `x` and `z` equal only themselves.
-///
-/// Unless both dumps are railcast's own or `strict` is set, `s_data`, `s_keep` and the like do
-/// not matter while `s_valid` is low, nor do the bytes of `s_data` that `s_keep` leaves out.
-pub fn compare(sources: &[Source; 2], map: &NameMap, strict: bool) -> Result<Comparison, Error> {
-    let headers = [Header::read(&sources[0])?, Header::read(&sources[1])?];
-    let (mut pairs, unpaired) = pair(&headers, map)?;
-    if !strict && headers.iter().any(|header| header.first_cycle.is_none()) {
-        find_guards(&mut pairs);
+impl Comparison {
+    /// Whether everything was compared and is equal.
+    pub fn is_equal(&self) -> bool {
+        self.mismatch.is_none() && self.check_complete().is_ok()
     }
-    let clocks = headers.each_ref().map(|header| header.clock.name.clone());
-    let start = headers.iter().filter_map(|header| header.first_cycle).max().unwrap_or(0);
-    let [a, b] = headers;
-    let vars = |side: usize| pairs.iter().map(|pair| pair.vars[side].clone()).collect();
-    let mut samplers = [a.sample(vars(0), start), b.sample(vars(1), start)];
 
-    let mut dependents = vec![Vec::new(); pairs.len()];
-    for (index, pair) in pairs.iter().enumerate() {
-        [Some(index), pair.valid, pair.keep]
-            .into_iter()
-            .flatten()
-            .for_each(|cause| dependents[cause].push(index));
+    /// An error that names what could not be compared, if there is any such signal or cycle.
+    pub fn check_complete(&self) -> Result<(), Error> {
+        let missing = (!self.missing.is_empty()).then(|| {
+            format!(
+                "no partner in the second dump for {}; pair signals with --map, or leave them out with --ignore",
+                some_of(&self.missing)
+            )
+        });
+        let causes: Vec<_> = missing.into_iter().chain(self.incomplete.clone()).collect();
+        if causes.is_empty() { Ok(()) } else { Err(Error(causes.join("\n"))) }
+    }
+}
+
+/// The first few of `names`, and how many more there are.
+fn some_of(names: &[impl AsRef<str>]) -> String {
+    let mut shown: Vec<_> =
+        names.iter().take(MOST_NAMES).map(|name| name.as_ref().to_owned()).collect();
+    shown.extend(
+        (names.len() > MOST_NAMES).then(|| format!("and {} more", names.len() - MOST_NAMES)),
+    );
+    shown.join(", ")
+}
+
+/// [`compare_with`], with nothing ignored. Cycles that could not be compared are an error.
+pub fn compare(sources: &[Source; 2], map: &NameMap, strict: bool) -> Result<Comparison, Error> {
+    let comparison =
+        compare_with(sources, &Options { map: map.clone(), strict, ignore: Vec::new() })?;
+    comparison.incomplete.clone().map_or(Ok(comparison), |cause| Err(Error(cause)))
+}
+
+/// Compares `sources`. `x` and `z` equal only themselves. [`Comparison::is_equal`] is the verdict.
+///
+/// If just one dump is railcast's own, a field does not matter while the `valid` that railcast
+/// declared for it is low, nor do the bytes that its declared `keep` or `enable` leaves out.
+pub fn compare_with(sources: &[Source; 2], options: &Options) -> Result<Comparison, Error> {
+    let ((a, body_a), (b, body_b)) =
+        (Header::read(&sources[0], 'a')?, Header::read(&sources[1], 'b')?);
+    let headers = [&a, &b];
+    let start = a.first_cycle.max(b.first_cycle).unwrap_or(0);
+    let mut result = Comparison { first_cycle: start, ..Comparison::default() };
+    let pairs = Pairs::find(headers, options, &mut result)?;
+    let mut samplers = [(0, body_a), (1, body_b)].map(|(side, body)| {
+        let vars: Vec<_> = pairs.list.iter().map(|pair| pair.vars[side].clone()).collect();
+        Sampler::new(headers[side], body, &vars)
+    });
+
+    let mut first_hidden = vec![None; pairs.list.len()];
+    let (cycle, stop) = scan(&pairs, start, &mut samplers, &mut first_hidden)?;
+    result.cycles = cycle - start;
+    result.masked = pairs
+        .list
+        .iter()
+        .zip(first_hidden)
+        .filter_map(|(pair, first_hidden)| {
+            let name = |index: usize| pairs.list[index].vars[0].name.clone();
+            let by: Vec<_> = [pair.valid, pair.lanes].into_iter().flatten().map(name).collect();
+            (!by.is_empty()).then(|| Masked { signal: pair.vars[0].name.clone(), by, first_hidden })
+        })
+        .collect();
+
+    let times = [0, 1].map(|side| headers[side].time(samplers[side].time));
+    match stop {
+        Stop::Differs(index) => {
+            result.mismatch =
+                Some(describe(&pairs.list, index, start, cycle, times, &mut samplers));
+        }
+        Stop::Ends(ends) => {
+            let explain = |side: usize| Some(samplers[side].explain(ends[side]?, cycle));
+            if let Some(cause) = (0..2).filter(|_| cycle == start).find_map(explain) {
+                return Err(Error(cause));
+            }
+            result.incomplete =
+                (0..2).filter(|&side| hides_cycles(ends[side], ends[1 - side])).find_map(explain);
+            if result.incomplete.is_none() && ends.contains(&None) {
+                let signal = headers[usize::from(ends[0].is_none())].clock.name.clone();
+                let [a, b] = ends.map(|end| end.map_or("goes on", |_| "has ended").to_owned());
+                result.mismatch =
+                    Some(Mismatch { cycle, times, signal, a, b, waveform: String::new() });
+            }
+        }
+    }
+    if result.mismatch.is_none() && a.first_cycle.unwrap_or(0) < start {
+        result.incomplete.get_or_insert(format!(
+            "{}: it starts only in cycle {start}; record it without --from, or give it first to compare just its cycles",
+            b.label
+        ));
+    }
+    Ok(result)
+}
+
+/// Why a scan stopped.
+enum Stop {
+    /// This pair differs.
+    Differs(usize),
+    /// One dump ends, or both do.
+    Ends([Option<End>; 2]),
+}
+
+/// Whether a dump that ends so leaves the verdict open, given how the other stands.
+fn hides_cycles(end: Option<End>, other: Option<End>) -> bool {
+    match end {
+        None | Some(End::Finished) => false,
+        Some(End::Capped | End::Gap { on: Some(_), .. }) => true,
+        // Dumping may be turned off for good, where the other dump ends too.
+        Some(End::Gap { on: None, .. }) => other.is_none(),
+        // Against a dump that goes on, it just ends early.
+        Some(End::CutShort) => other.is_some(),
+    }
+}
+
+/// Steps through the cycles from `start` on. Notes for each pair when a mask first hid a difference.
+fn scan(
+    pairs: &Pairs,
+    start: Cycle,
+    samplers: &mut [Sampler; 2],
+    first_hidden: &mut [Option<Cycle>],
+) -> Result<(Cycle, Stop), Error> {
+    let mut dependents = vec![Vec::new(); pairs.list.len()];
+    for (index, pair) in pairs.list.iter().enumerate() {
+        for cause in [Some(index), pair.valid, pair.lanes].into_iter().flatten() {
+            dependents[cause].push(index);
+        }
     }
     let (mut cycle, mut changed) = (start, Vec::new());
-    let mismatch = loop {
+    loop {
         changed.clear();
-        let alive =
-            [samplers[0].step(cycle, &mut changed)?, samplers[1].step(cycle, &mut changed)?];
-        if let Some(side) = alive.iter().position(|alive| !alive) {
-            if cycle == start {
-                let path = sources[side].path.display();
-                return Err(Error(format!(
-                    "{path}: `{}` never rises outside reset from cycle {start} on",
-                    clocks[side]
-                )));
+        let ends = [samplers[0].step(cycle, &mut changed)?, samplers[1].step(cycle, &mut changed)?];
+        if ends != [None, None] {
+            return Ok((cycle, Stop::Ends(ends)));
+        } else if cycle == start {
+            changed = (0..pairs.list.len()).collect();
+        }
+        let differs = |&index: &usize| {
+            let differs = samplers[0].value(index) != samplers[1].value(index);
+            let is_hidden = differs && pairs.is_masked(index, samplers);
+            if is_hidden {
+                first_hidden[index].get_or_insert(cycle);
             }
-            let [a, b] = alive.map(|alive| if alive { "goes on" } else { "has ended" }.to_owned());
-            break alive.contains(&true).then(|| Mismatch {
-                cycle,
-                signal: clocks[side].clone(),
-                a,
-                b,
-                waveform: String::new(),
-            });
-        }
-        let suspects = changed.iter().flat_map(|&index| &dependents[index]);
-        if let Some(&index) =
-            suspects.filter(|&&index| differs(&pairs[index], index, &samplers)).min()
+            differs && !is_hidden
+        };
+        if let Some(index) =
+            changed.iter().flat_map(|&index| &dependents[index]).copied().filter(differs).min()
         {
-            break Some(describe(&pairs, index, start, cycle, &mut samplers));
+            return Ok((cycle, Stop::Differs(index)));
         }
-        cycle += 1;
-    };
-    Ok(Comparison { mismatch, cycles: cycle - start, paired: pairs.len(), unpaired })
-}
-
-fn pair(headers: &[Header; 2], map: &NameMap) -> Result<(Vec<Pair>, [Vec<String>; 2]), Error> {
-    map.check(
-        headers.each_ref().map(|header| header.vars.iter().map(|var| var.name.as_str()).collect()),
-    )?;
-    let in_b: HashMap<_, _> = headers[1].vars.iter().map(|var| (var.name.as_str(), var)).collect();
-    let (mut pairs, mut unpaired, mut used) =
-        (Vec::new(), [Vec::new(), Vec::new()], HashSet::new());
-    for a in headers[0].vars.iter().filter(|var| var.name != headers[0].clock.name) {
-        let Some(&b) = in_b.get(map.apply(&a.name).as_str()) else {
-            unpaired[0].push(a.name.clone());
-            continue;
-        };
-        used.insert(&b.name);
-        // FST holds a state's name as a vector of ASCII.
-        let is_ascii = |text: &Var, bits: &Var| {
-            text.width.is_none() && bits.width == Some(8 * NAME_CHARS as u32)
-        };
-        if a.width.is_some() == b.width.is_some() || is_ascii(a, b) || is_ascii(b, a) {
-            let as_text = a.width.is_some() != b.width.is_some();
-            pairs.push(Pair {
-                vars: [a, b].map(|var| Var { as_text, ..var.clone() }),
-                valid: None,
-                keep: None,
-            });
-        } else {
-            let kind =
-                |var: &Var| var.width.map_or("text".to_owned(), |width| format!("{width} bits"));
-            unpaired[0].push(format!("{} ({}, but {} has {})", a.name, kind(a), b.name, kind(b)));
-        }
-    }
-    let is_left = |var: &&Var| !used.contains(&var.name) && var.name != headers[1].clock.name;
-    unpaired[1] = headers[1].vars.iter().filter(is_left).map(|var| var.name.clone()).collect();
-    if pairs.is_empty() {
-        let [a, b] =
-            unpaired.each_ref().map(|names| names.first().map_or("nothing", String::as_str));
-        return Err(Error(format!(
-            "no signal could be paired: the first dump has `{a}`, the second `{b}`; pair their scopes with --map"
-        )));
-    }
-    Ok((pairs, unpaired))
-}
-
-fn find_guards(pairs: &mut [Pair]) {
-    let by_name: HashMap<_, _> =
-        pairs.iter().enumerate().map(|(index, pair)| (pair.vars[0].name.clone(), index)).collect();
-    for pair in pairs {
-        let Some((stem, field)) = pair.vars[0].name.rsplit_once('_') else { continue };
-        if PAYLOAD.contains(&field) {
-            pair.valid = by_name.get(&format!("{stem}_valid")).copied();
-            let lanes =
-                ["keep", "enable"].iter().find_map(|lanes| by_name.get(&format!("{stem}_{lanes}")));
-            pair.keep = lanes.copied().filter(|_| field == "data");
-        }
-    }
-}
-
-fn differs(pair: &Pair, index: usize, [a, b]: &[Sampler; 2]) -> bool {
-    let (ours, theirs) = (a.value(index), b.value(index));
-    // A narrower vector counts as extended with zeros.
-    let digits = |bits: &[u8]| bits.iter().position(|&bit| bit != b'0').unwrap_or(bits.len());
-    if ours[digits(ours)..] == theirs[digits(theirs)..]
-        || pair.valid.is_some_and(|valid| a.value(valid) == b"0")
-    {
-        return false;
-    }
-    match pair
-        .keep
-        .map(|keep| a.value(keep))
-        .filter(|keep| 8 * keep.len() == ours.len() && ours.len() == theirs.len())
-    {
-        Some(keep) => keep
-            .iter()
-            .zip(ours.chunks(8).zip(theirs.chunks(8)))
-            .any(|(&bit, (x, y))| bit != b'0' && x != y),
-        None => true,
+        cycle = cycle.checked_add(1).ok_or_else(|| Error("the cycles pass 2^64".to_owned()))?;
     }
 }
 
@@ -217,35 +269,32 @@ fn describe(
     index: usize,
     start: Cycle,
     cycle: Cycle,
+    times: [String; 2],
     samplers: &mut [Sampler; 2],
 ) -> Mismatch {
     let mut last = cycle;
-    while last < cycle + AFTER
+    while last < cycle.saturating_add(AFTER)
         && samplers
             .iter_mut()
-            .all(|sampler| sampler.step(last + 1, &mut Vec::new()).unwrap_or(false))
+            .all(|sampler| matches!(sampler.step(last + 1, &mut Vec::new()), Ok(None)))
     {
         last += 1;
     }
-    let columns: Vec<_> = pairs[index]
-        .valid
-        .into_iter()
-        .chain([index])
-        .flat_map(|index| [(index, 0), (index, 1)])
-        .collect();
-    let title = |&(index, side): &(usize, usize)| {
-        format!(
-            "{} ({})",
-            pairs[index].vars[side].name.rsplit('.').next().unwrap_or_default(),
-            ["A", "B"][side]
-        )
+    let show = |(index, side): (usize, usize), at: Cycle| {
+        let vars = &pairs[index].vars;
+        vars[side].kind.show(samplers[side].value_in(index, at), vars[1 - side].kind)
+    };
+    let columns =
+        pairs[index].valid.into_iter().chain([index]).flat_map(|index| [(index, 0), (index, 1)]);
+    let title = |(index, side): (usize, usize)| {
+        format!("{} ({})", pairs[index].vars[side].leaf(), ["A", "B"][side])
     };
     let row = |at: Cycle| {
-        let cells = columns.iter().map(|&(index, side)| samplers[side].show(index, at));
+        let cells = columns.clone().map(|column| show(column, at));
         (at, cells.chain([if at == cycle { "<-" } else { "" }.to_owned()]).collect())
     };
-    let titles: Vec<_> = columns.iter().map(title).chain([String::new()]).collect();
-    let [a, b] = samplers.each_ref().map(|sampler| sampler.show(index, cycle));
+    let titles: Vec<_> = columns.clone().map(title).chain([String::new()]).collect();
+    let [a, b] = [0, 1].map(|side| show((index, side), cycle));
     let waveform = text::table(&titles, (cycle.saturating_sub(BEFORE).max(start)..=last).map(row));
-    Mismatch { cycle, signal: pairs[index].vars[0].name.clone(), a, b, waveform }
+    Mismatch { cycle, times, signal: pairs[index].vars[0].name.clone(), a, b, waveform }
 }

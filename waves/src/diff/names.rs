@@ -1,78 +1,165 @@
-//! The map from one dump's names to the other's.
+//! One name for each signal of a dump, the same whichever simulator wrote it.
+//!
+//! Simulators disagree on the backslash of an escaped identifier. Here a name has one just if it
+//! needs one, and then a space before the next dot, as in Verilog: `tb.\u.x .q`.
 
-use super::Error;
+use super::value::Kind;
+use std::collections::{HashMap, HashSet};
 
-#[derive(Clone, Debug, PartialEq, Eq)]
-struct Entry {
-    line: usize,
-    names: [String; 2],
+/// A variable of a dump.
+#[derive(Clone, Debug)]
+pub(super) struct Var {
+    pub name: String,
+    /// Where in the name its scope ends.
+    scope_len: usize,
+    /// Such as `[7:0]`, or nothing.
+    pub range: String,
+    pub kind: Kind,
+    /// The index of its changes, which aliases share.
+    pub signal: usize,
 }
 
-/// Lines of `NAME_IN_A = NAME_IN_B`, where a name is a signal, a scope, or a prefix that ends in `*`.
-///
-/// A comma, a semicolon, a tab, spaces or `->` serve as well as `=`, and `#` starts a comment.
-/// The longest match wins, and a name that nothing matches stays as it is.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct NameMap(Vec<Entry>);
+impl Var {
+    /// Its scope, with the last dot.
+    pub fn scope(&self) -> &str {
+        &self.name[..self.scope_len]
+    }
 
-/// A name without the bit range, and without the scope that Verilator puts around everything.
-pub(super) fn plain(name: &str) -> &str {
-    let name = name.strip_prefix("TOP.").unwrap_or(name);
-    name.rsplit_once('[').filter(|(_, bits)| bits.contains(':')).map_or(name, |(name, _)| name)
-}
+    pub fn leaf(&self) -> &str {
+        &self.name[self.scope_len..]
+    }
 
-/// What follows `pattern` in `name`, if it matches.
-fn rest<'a>(pattern: &str, name: &'a str) -> Option<&'a str> {
-    match pattern.strip_suffix('*') {
-        Some(prefix) => name.strip_prefix(prefix),
-        None => name.strip_prefix(pattern).filter(|rest| rest.is_empty() || rest.starts_with('.')),
+    /// The lowest index of its bits, if it declares one.
+    pub fn low_bit(&self) -> Option<i64> {
+        bounds(&self.range).map(|(left, right)| left.min(right))
     }
 }
 
-impl NameMap {
-    /// Reads a map file's text.
-    pub fn parse(text: &str) -> Result<Self, Error> {
-        let mut entries = Vec::new();
-        let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
-        for (content, line) in text.split(['\n', '\r']).zip(1..) {
-            let content = content.split('#').next().unwrap_or_default().replace("->", "=");
-            let words = content.split(|c: char| c.is_whitespace() || "=,;|\"'".contains(c));
-            match words.map(plain).filter(|word| !word.is_empty()).collect::<Vec<_>>()[..] {
-                [] => {}
-                [a, b] => entries.push(Entry { line, names: [a.to_owned(), b.to_owned()] }),
-                _ => {
-                    return Err(Error(format!(
-                        "line {line} of the map: expected `NAME_IN_A = NAME_IN_B` or a `#` comment, found `{}`",
-                        content.trim().escape_debug()
-                    )));
+fn bounds(range: &str) -> Option<(i64, i64)> {
+    let (left, right) = range.strip_prefix('[')?.strip_suffix(']')?.split_once(':')?;
+    Some((left.parse().ok()?, right.parse().ok()?))
+}
+
+/// Takes a bit range off the end of `name`.
+pub(super) fn split_range(name: &str) -> (&str, &str) {
+    let start = name.rfind('[').filter(|&start| bounds(&name[start..]).is_some());
+    name.split_at(start.unwrap_or(name.len()))
+}
+
+fn identifier(written: &str) -> String {
+    let bare = written.strip_prefix('\\').unwrap_or(written);
+    let is_plain = bare.chars().all(|c| c.is_alphanumeric() || "_$[]()-@*".contains(c));
+    format!("{}{bare}", if is_plain { "" } else { "\\" })
+}
+
+/// What stands between `scope` and a name in it.
+pub(super) fn separator(scope: &str) -> &'static str {
+    if scope.rsplit(" .").next().is_some_and(|last| last.contains('\\')) { " ." } else { "." }
+}
+
+fn join(scope: &str, written: &str) -> String {
+    let separator = if scope.is_empty() { "" } else { separator(scope) };
+    format!("{scope}{separator}{}", identifier(written))
+}
+
+/// Verilator puts this scope around everything.
+const TOP: &str = "TOP";
+
+/// A full name that a user wrote, as it is spelt here.
+pub(super) fn normalise(written: &str) -> String {
+    // Some viewers show an array as a scope: `mem.[0]`.
+    let written = written.replace(".[", "[");
+    let mut rest =
+        written.strip_prefix(TOP).and_then(|rest| rest.strip_prefix('.')).unwrap_or(&written);
+    let mut name = String::new();
+    loop {
+        let end = rest.split_once(if rest.starts_with('\\') { " ." } else { "." });
+        name = join(&name, end.map_or(rest, |(first, _)| first).trim_end());
+        match end {
+            Some((_, after)) => rest = after,
+            None => return name,
+        }
+    }
+}
+
+/// Names the variables of a header as it is read.
+#[derive(Default)]
+pub(super) struct Hierarchy {
+    /// The full name of each open scope.
+    scopes: Vec<String>,
+    vars: Vec<Var>,
+}
+
+impl Hierarchy {
+    fn scope(&self) -> &str {
+        self.scopes.last().map_or("", String::as_str)
+    }
+
+    pub fn enter(&mut self, name: &str) {
+        let outer = self.scope();
+        let is_hidden =
+            name.is_empty() || name == TOP && !self.scopes.iter().any(|scope| !scope.is_empty());
+        self.scopes.push(if is_hidden { outer.to_owned() } else { join(outer, name) });
+    }
+
+    pub fn leave(&mut self) {
+        self.scopes.pop();
+    }
+
+    /// Adds a variable. `reference` is such as `q`, `q [3]`, `q[7:0]` or `\mem[0] [7:0]`.
+    pub fn add(&mut self, reference: &str, kind: Kind, signal: usize) {
+        let (name, range) = match reference.find(" [") {
+            Some(start) => {
+                let select = reference[start..].replace(' ', "");
+                let range = select.find(':').and_then(|colon| select[..colon].rfind('['));
+                let (index, range) = select.split_at(range.unwrap_or(select.len()));
+                (format!("{}{index}", reference[..start].trim_end()), range.to_owned())
+            }
+            None => {
+                // Without a space, what looks like a range may belong to an escaped identifier.
+                let (name, range) = split_range(reference);
+                let width =
+                    bounds(range).map(|(left, right)| left.abs_diff(right).saturating_add(1));
+                let fits = matches!(kind, Kind::Bits(bits) if Some(bits as u64) == width);
+                let is_range =
+                    fits && !name.starts_with('\\') || kind == Kind::Text && width.is_some();
+                if is_range {
+                    (name.into(), range.into())
+                } else {
+                    (reference.into(), String::new())
                 }
             }
-        }
-        Ok(Self(entries))
+        };
+        let full = join(self.scope(), &name);
+        let scope_len = full.len() - identifier(&name).len();
+        self.vars.push(Var { name: full, scope_len, range, kind, signal });
     }
 
-    /// The second dump's name for `name`.
-    pub fn apply(&self, name: &str) -> String {
-        let matches =
-            self.0.iter().filter_map(|entry| Some((rest(&entry.names[0], name)?, &entry.names[1])));
-        let longest = matches.min_by_key(|(rest, _)| rest.len());
-        longest.map_or(name.to_owned(), |(rest, target)| {
-            format!("{}{rest}", target.trim_end_matches('*'))
-        })
-    }
-
-    /// Refuses a line that names nothing, since a misspelt name would drop a check in silence.
-    pub(super) fn check(&self, dumps: [Vec<&str>; 2]) -> Result<(), Error> {
-        for Entry { line, names } in &self.0 {
-            for ((pattern, dump), which) in names.iter().zip(&dumps).zip(["first", "second"]) {
-                if !dump.iter().any(|name| rest(pattern, name).is_some()) {
-                    let pattern = pattern.escape_debug();
-                    return Err(Error(format!(
-                        "line {line} of the map: the {which} dump has no signal or scope `{pattern}` (letter case counts)"
-                    )));
-                }
+    /// The variables. The parts of one vector get their ranges, and what still shares a name gets
+    /// `@2`, `@3` and so on.
+    pub fn finish(self) -> Vec<Var> {
+        let mut vars = self.vars;
+        let (mut ranges, mut split, mut seen) = (HashMap::new(), HashSet::new(), HashSet::new());
+        let mut is_new = Vec::new();
+        for var in &vars {
+            is_new.push(seen.insert((&var.name, &var.range, var.signal)));
+            if *ranges.entry(&var.name).or_insert(&var.range) != &var.range {
+                split.insert(var.name.clone());
             }
         }
-        Ok(())
+        let mut is_new = is_new.into_iter();
+        vars.retain(|_| is_new.next() == Some(true));
+        let mut uses = HashMap::new();
+        for var in &mut vars {
+            if split.contains(&var.name) {
+                var.name += &var.range;
+            }
+            while let count @ 2.. =
+                *uses.entry(var.name.clone()).and_modify(|count| *count += 1).or_insert(1_u64)
+            {
+                var.name += &format!("@{count}");
+            }
+        }
+        vars
     }
 }

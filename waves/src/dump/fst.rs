@@ -1,6 +1,6 @@
 //! FST, through `fst-writer`.
 
-use super::{Item, NAME_CHARS, Writer, has_names, hierarchy, push_binary};
+use super::{Item, NAME_CHARS, Writer, has_names, hierarchy, push_binary, qualifiers};
 use crate::{Variable, text};
 use fst_writer::{
     FstBodyWriter, FstFileType, FstHeaderWriter, FstInfo, FstScopeType, FstSignalId, FstSignalType,
@@ -8,7 +8,13 @@ use fst_writer::{
 };
 use railcast_hw::signal::Format;
 use std::fs::File;
-use std::io::{self, BufWriter, Write};
+use std::io::{self, BufWriter, Seek, SeekFrom, Write};
+
+/// The type of the block that lists when dumping was turned off and on.
+pub(crate) const BLACKOUT_BLOCK: u8 = 2;
+/// The type of a block that readers pass over. The last one holds our comments, a line each, since
+/// the writer cannot put them in the hierarchy.
+pub(crate) const SKIP_BLOCK: u8 = 255;
 
 pub(super) struct Fst {
     body: FstBodyWriter<BufWriter<File>>,
@@ -21,6 +27,8 @@ pub(super) struct Fst {
     scratch: usize,
     signals: Vec<(FstSignalId, u32, Format)>,
     bits: Vec<u8>,
+    comments: String,
+    picoseconds: u64,
 }
 
 fn io_error(error: FstWriteError) -> io::Error {
@@ -28,6 +36,11 @@ fn io_error(error: FstWriteError) -> io::Error {
         FstWriteError::Io(error) => error,
         other => io::Error::other(other),
     }
+}
+
+/// Writes a block: its type, a length that counts itself, and `content`.
+fn write_block(file: &mut impl Write, block: u8, content: &[u8]) -> io::Result<()> {
+    file.write_all(&[&[block][..], &(content.len() as u64 + 8).to_be_bytes(), content].concat())
 }
 
 impl Fst {
@@ -75,6 +88,8 @@ impl Fst {
             scratch: 0,
             signals,
             bits: Vec::new(),
+            comments: qualifiers::comments(variables).join("\n"),
+            picoseconds: 0,
         })
     }
 }
@@ -85,6 +100,7 @@ impl Writer for Fst {
             self.body.flush().map_err(io_error)?;
             (self.written, self.scratch) = (self.file.metadata()?.len(), self.body.size());
         }
+        self.picoseconds = picoseconds;
         self.body.time_change(picoseconds).map_err(io_error)
     }
 
@@ -105,10 +121,19 @@ impl Writer for Fst {
     }
 
     fn bytes(&mut self) -> u64 {
-        self.written + self.body.size().saturating_sub(self.scratch) as u64
+        self.written + (self.body.size().saturating_sub(self.scratch) + self.comments.len()) as u64
     }
 
-    fn finish(self: Box<Self>) -> io::Result<()> {
-        self.body.finish().map_err(io_error)?.flush()
+    fn finish(self: Box<Self>, capped: bool) -> io::Result<()> {
+        let mut file = self.body.finish().map_err(io_error)?;
+        file.seek(SeekFrom::End(0))?;
+        if capped {
+            // One entry, which turns dumping off, and its time.
+            let mut content = vec![1, 0];
+            leb128::write::unsigned(&mut content, self.picoseconds)?;
+            write_block(&mut file, BLACKOUT_BLOCK, &content)?;
+        }
+        write_block(&mut file, SKIP_BLOCK, self.comments.as_bytes())?;
+        file.flush()
     }
 }

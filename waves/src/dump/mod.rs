@@ -1,6 +1,7 @@
 //! A waveform streamed to disk, with its clock, a cap on its size, and a GTKWave layout beside it.
 
-mod fst;
+pub(crate) mod fst;
+pub(crate) mod qualifiers;
 mod vcd;
 
 use crate::{Sink, Variable, layout};
@@ -44,7 +45,8 @@ trait Writer: Send {
     fn change(&mut self, variable: usize, value: &[u64]);
     /// The file's size if it ended now, or a little more.
     fn bytes(&mut self) -> u64;
-    fn finish(self: Box<Self>) -> io::Result<()>;
+    /// Closes the file. If it is `capped`, dumping is turned off at the last time, as by `$dumpoff`.
+    fn finish(self: Box<Self>, capped: bool) -> io::Result<()>;
 }
 
 /// A step through the hierarchy of a header.
@@ -120,7 +122,8 @@ pub struct Dump {
 
 impl Dump {
     /// A dump at `path`, in FST if that ends in `.fst`. The file is made when the waveform
-    /// begins. The dump ends with the cycle that takes it to `cap` bytes.
+    /// begins. The dump ends with the cycle that takes it to `cap` bytes, and then with a
+    /// `$dumpoff`.
     pub fn new(path: &Path, clock: Clock, cap: u64) -> Self {
         Self {
             path: path.to_owned(),
@@ -237,7 +240,7 @@ impl Sink for Dump {
             self.edge(2 * u128::from(end) + 1)?;
             (end, end)
         };
-        self.writer.take().map_or(Ok(()), |writer| writer.finish())?;
+        self.writer.take().map_or(Ok(()), |writer| writer.finish(self.capped))?;
         let times = self.clock.picoseconds(first)..self.clock.picoseconds(last + 1);
         layout::write(&self.path, &self.variables, times, self.is_fst())
     }

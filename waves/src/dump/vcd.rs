@@ -1,11 +1,11 @@
 //! VCD. The `vcd` crate writes the header; value lines go by table, which is fifty times as fast.
 
-use super::{Item, Writer, has_names, hierarchy, push_binary};
+use super::{Item, Writer, has_names, hierarchy, push_binary, qualifiers};
 use crate::{Variable, text};
 use railcast_hw::signal::Format;
 use std::fs::File;
 use std::io::{self, Write};
-use vcd::{ReferenceIndex, TimescaleUnit, VarType};
+use vcd::{ReferenceIndex, SimulationCommand, TimescaleUnit, VarType};
 
 const CHUNK: usize = 1 << 18;
 
@@ -29,6 +29,7 @@ impl Vcd {
         let mut text = vcd::Writer::new(Vec::with_capacity(2 * CHUNK));
         text.version(version)?;
         text.timescale(1, TimescaleUnit::PS)?;
+        qualifiers::comments(variables).iter().try_for_each(|comment| text.comment(comment))?;
         let mut lines = Vec::new();
         for item in hierarchy(variables) {
             match item {
@@ -102,7 +103,12 @@ impl Writer for Vcd {
         self.written + self.text.writer().len() as u64
     }
 
-    fn finish(mut self: Box<Self>) -> io::Result<()> {
+    fn finish(mut self: Box<Self>, capped: bool) -> io::Result<()> {
+        if capped {
+            self.text.comment("The dump has reached its size cap.")?;
+            self.text.begin(SimulationCommand::Dumpoff)?;
+            self.text.end()?;
+        }
         self.flush()
     }
 }
