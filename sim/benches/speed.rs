@@ -6,10 +6,6 @@ use railcast::waves::Dump;
 use railcast::{Limits, Options, Plan, Scenario, Simulation, Waves};
 use std::time::Duration;
 
-/// The command's allocator.
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
 const CASES: [(&str, usize); 9] = [
     ("algorithm=trees nodes=16 bytes=16MiB", 1),
     ("algorithm=pipelined-exchange nodes=4 bytes=16MiB", 1),

@@ -49,7 +49,9 @@ pub use railcast_hw::{Cycle, NodeId, Rail};
 pub use railcast_waves as waves;
 pub use report::Report;
 pub use scenario::Scenario;
-pub use simulation::{Check, Instance, Limits, Options, Outcome, Plan, Simulation, Waves};
+pub use simulation::{
+    Check, Instance, Limits, Options, Outcome, Plan, Simulation, Waves, is_capture,
+};
 
 /// Runs `scenario` with the default options. A broadcast that fails is an `Ok` whose report says why.
 pub fn run(scenario: &Scenario) -> Result<Report> {

@@ -1,12 +1,16 @@
 //! The GTKWave layout of a dump, made from its declarations.
 
 use crate::dump::{NAME_CHARS, has_names};
+use crate::owned::Seal;
 use crate::{Dump, Variable};
 use railcast_hw::signal::{Direction, Format, Signal};
 use std::fmt::Write;
 use std::ops::Range;
 use std::path::Path;
 use std::{fs, io};
+
+/// GTKWave drops this comment when it saves a layout.
+const SEAL: Seal = Seal("[*] ", "");
 
 /// The signal that opens the layout, once for each adapter.
 const STORY: &str = "sending_to";
@@ -31,14 +35,23 @@ pub(crate) fn clock(top: &str) -> Variable {
     Variable { scope: top.to_owned(), signal }
 }
 
+/// Whether the layout beside the dump at `path` is a user's own.
+pub(crate) fn is_edited(path: &Path) -> bool {
+    SEAL.check(&Dump::layout_path(path)).is_err()
+}
+
 /// Writes the layout for the dump at `path`, which covers `times` in picoseconds. The first
 /// variable is the clock. Groups keep the order of the variables, which is that of the data.
+/// It leaves an edited layout alone, and writes none for a pipe or a device.
 pub(crate) fn write(
     path: &Path,
     variables: &[Variable],
     times: Range<u128>,
     is_fst: bool,
 ) -> io::Result<()> {
+    if is_edited(path) || !path.is_file() {
+        return Ok(());
+    }
     let layout_path = Dump::layout_path(path);
     let quoted = |path: &Path| {
         Ok::<_, io::Error>(
@@ -92,7 +105,7 @@ pub(crate) fn write(
             );
         }
     }
-    fs::write(layout_path, text)
+    fs::write(layout_path, SEAL.put_on(text))
 }
 
 fn group<'a>(

@@ -7,6 +7,7 @@ pub mod diff;
 mod dump;
 mod explain;
 mod layout;
+pub mod owned;
 mod recorder;
 mod text;
 mod trace;

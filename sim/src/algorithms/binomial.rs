@@ -2,7 +2,8 @@
 
 use super::{Algorithm, Builder, Kind};
 
-pub(super) static ALGORITHM: Algorithm = Algorithm { name: "binomial", kind: Kind::Fixed, blocks: |_, _, _| 1, build };
+pub(super) static ALGORITHM: Algorithm =
+    Algorithm { name: "binomial", kind: Kind::Fixed, blocks: |_, _, _| 1, build };
 
 fn build(schedule: &mut Builder) {
     let (mut step, mut holders) = (0, 1);

@@ -35,8 +35,8 @@ impl Choice {
     }
 
     /// What `scenario` asks for, with whatever it leaves open chosen for `machine`. Also returns
-    /// its cost, and a warning for each key that could not be followed. `admit` may refuse a block count before
-    /// any schedule with it is written.
+    /// its cost, and a warning for each key that could not be followed. `admit` may refuse the memory
+    /// to cost so many transfers. It has no say in the choice.
     pub(crate) fn of(
         scenario: &Scenario,
         machine: &Machine,
@@ -44,11 +44,10 @@ impl Choice {
     ) -> Result<(Self, Estimate, Vec<String>)> {
         let mut search = Search::new(scenario, machine, &admit);
         let choice = match scenario.algorithm.as_str() {
-            "auto" => search.best_algorithm(),
+            "auto" => search.best_algorithm()?,
             name => match search.start(super::find(name)?) {
                 start if start.algorithm.is_pipelined() && scenario.blocks.is_none() => {
-                    admit(start.algorithm.blocks(start.shape, 1).min(start.shape.bytes))?;
-                    search.tune(start, f64::INFINITY).0
+                    search.tune(start, f64::INFINITY)?.0
                 }
                 start => start,
             },
@@ -58,7 +57,6 @@ impl Choice {
             blocks <= MAX_BLOCKS,
             "{name} needs {blocks} blocks here, but the limit is {MAX_BLOCKS}"
         );
-        admit(blocks.min(machine.config.bytes))?;
         let mut warnings = Vec::new();
         if let Some(asked) =
             scenario.blocks.filter(|&asked| asked != blocks && !choice.algorithm.is_pipelined())
@@ -68,12 +66,22 @@ impl Choice {
         if scenario.copies.is_some_and(|asked| asked != choice.copies) {
             warnings.push(format!("{name} does not interleave copies; only rotation and cube do"));
         }
-        Ok((choice, search.estimate(choice), warnings))
+        Ok((choice, search.estimate(choice)?, warnings))
     }
 
     /// The blocks of all copies.
     pub fn blocks(&self) -> u64 {
         self.copies * self.algorithm.blocks(self.shape, self.rounds)
+    }
+
+    /// The blocks that hold a byte.
+    pub(crate) fn filled_blocks(&self) -> u64 {
+        self.blocks().min(self.shape.bytes)
+    }
+
+    /// The most transfers that its schedule can have.
+    pub(super) fn transfers(&self) -> u64 {
+        self.filled_blocks() * self.shape.nodes as u64
     }
 
     pub(super) fn blocks_per_round(&self) -> u64 {

@@ -1,11 +1,16 @@
 //! The round-optimal one-port broadcast on a hypercube, once per rail. Each rank past a power of two
 //! is the twin of a corner: one of the pair sends across, the other receives.
 
-use super::{Algorithm, Builder, Kind};
 use super::builder::Rank;
+use super::{Algorithm, Builder, Kind};
 use bitvec::prelude::*;
 
-pub(super) static ALGORITHM: Algorithm = Algorithm { name: "cube", kind: Kind::Interleaved, blocks: |_, rails, rounds| rails * rounds, build };
+pub(super) static ALGORITHM: Algorithm = Algorithm {
+    name: "cube",
+    kind: Kind::Interleaved,
+    blocks: |_, rails, rounds| rails * rounds,
+    build,
+};
 
 /// The rounds that one rank holds.
 #[derive(Clone)]
@@ -38,13 +43,16 @@ pub(super) fn build(schedule: &mut Builder) {
         held[0].add(step.min(rounds - 1));
         // Of two twins, the one with the newer block sends, and the other receives.
         let roles = |corner: Rank| {
-            let twin = if (1..=nodes - corners).contains(&corner) { corners + corner - 1 } else { corner };
+            let twin =
+                if (1..=nodes - corners).contains(&corner) { corners + corner - 1 } else { corner };
             if held[twin].high > held[corner].high { (twin, corner) } else { (corner, twin) }
         };
         let mut sends = Vec::new();
         for corner in 0..corners {
             let ((out, back), across) = (roles(corner), roles(corner ^ 1 << (step % dimensions)));
-            let catch_up = |src: Rank, dst: Rank| held[src].first_lacked_by(&held[dst]).map(|round| (src, dst, round));
+            let catch_up = |src: Rank, dst: Rank| {
+                held[src].first_lacked_by(&held[dst]).map(|round| (src, dst, round))
+            };
             if step >= rounds - 1 + dimensions {
                 sends.extend(catch_up(out, back));
             } else if let Some(newest) = held[out].high.checked_sub(1)

@@ -5,7 +5,12 @@ use super::{Algorithm, Builder, Kind};
 use crate::schedule::colour;
 use std::ops::Range;
 
-pub(super) static ALGORITHM: Algorithm = Algorithm { name: "double-tree", kind: Kind::Pipelined, blocks: |_, rails, rounds| 2 * rails * rounds, build };
+pub(super) static ALGORITHM: Algorithm = Algorithm {
+    name: "double-tree",
+    kind: Kind::Pipelined,
+    blocks: |_, rails, rounds| 2 * rails * rounds,
+    build,
+};
 
 /// Appends the edges of an in-order tree over `places`, parents first. Odd places are its leaves.
 fn grow(parent: usize, places: Range<usize>, edges: &mut Vec<(usize, usize)>) {
@@ -30,7 +35,9 @@ fn build(schedule: &mut Builder) {
         held_from[dst] = first + 1;
         for round in 0..schedule.rounds {
             let part = 2 * round + index / (nodes - 1);
-            (0..rails).for_each(|rail| schedule.send(first + 2 * round, src, dst, rail, part * rails + rail));
+            (0..rails).for_each(|rail| {
+                schedule.send(first + 2 * round, src, dst, rail, part * rails + rail)
+            });
         }
     }
 }

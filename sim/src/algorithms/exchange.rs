@@ -4,4 +4,5 @@
 use super::pipelined_exchange::build;
 use super::{Algorithm, Kind};
 
-pub(super) static ALGORITHM: Algorithm = Algorithm { name: "exchange", kind: Kind::Fixed, blocks: |nodes, _, _| nodes, build };
+pub(super) static ALGORITHM: Algorithm =
+    Algorithm { name: "exchange", kind: Kind::Fixed, blocks: |nodes, _, _| nodes, build };

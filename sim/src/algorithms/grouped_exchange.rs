@@ -2,7 +2,12 @@
 
 use super::{Algorithm, Builder, Kind};
 
-pub(super) static ALGORITHM: Algorithm = Algorithm { name: "grouped-exchange", kind: Kind::Fixed, blocks: |_, rails, _| rails + 1, build };
+pub(super) static ALGORITHM: Algorithm = Algorithm {
+    name: "grouped-exchange",
+    kind: Kind::Fixed,
+    blocks: |_, rails, _| rails + 1,
+    build,
+};
 
 fn build(schedule: &mut Builder) {
     spread(schedule, 0, 0, schedule.nodes);

@@ -6,6 +6,20 @@ mod choice;
 mod ports;
 mod search;
 
+mod binomial;
+mod chain;
+mod cube;
+mod direct;
+mod double_tree;
+mod exchange;
+mod grouped_exchange;
+mod multicast;
+mod pipelined_exchange;
+mod rotation;
+mod scatter_allgather;
+mod striped_binomial;
+mod trees;
+
 pub(crate) use builder::Builder;
 pub use choice::Choice;
 
@@ -13,30 +27,22 @@ use crate::error::suggest;
 use crate::schedule::Shape;
 use crate::{Error, Result};
 
-macro_rules! algorithms {
-    ($($name:ident,)*) => {
-        $(mod $name;)*
-
-        /// Every algorithm: the patent's five first.
-        pub static ALL: &[&Algorithm] = &[$(&$name::ALGORITHM),*];
-    };
-}
-
-algorithms! {
-    direct,
-    striped_binomial,
-    exchange,
-    pipelined_exchange,
-    grouped_exchange,
-    trees,
-    rotation,
-    cube,
-    binomial,
-    chain,
-    double_tree,
-    scatter_allgather,
-    multicast,
-}
+/// Every algorithm: the patent's five first.
+pub static ALL: &[&Algorithm] = &[
+    &direct::ALGORITHM,
+    &striped_binomial::ALGORITHM,
+    &exchange::ALGORITHM,
+    &pipelined_exchange::ALGORITHM,
+    &grouped_exchange::ALGORITHM,
+    &trees::ALGORITHM,
+    &rotation::ALGORITHM,
+    &cube::ALGORITHM,
+    &binomial::ALGORITHM,
+    &chain::ALGORITHM,
+    &double_tree::ALGORITHM,
+    &scatter_allgather::ALGORITHM,
+    &multicast::ALGORITHM,
+];
 
 /// How an algorithm's block count comes about.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

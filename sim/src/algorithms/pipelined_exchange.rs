@@ -3,7 +3,12 @@
 
 use super::{Algorithm, Builder, Kind};
 
-pub(super) static ALGORITHM: Algorithm = Algorithm { name: "pipelined-exchange", kind: Kind::Pipelined, blocks: |nodes, _, rounds| (nodes - 1) * rounds + 1, build };
+pub(super) static ALGORITHM: Algorithm = Algorithm {
+    name: "pipelined-exchange",
+    kind: Kind::Pipelined,
+    blocks: |nodes, _, rounds| (nodes - 1) * rounds + 1,
+    build,
+};
 
 pub(super) fn build(schedule: &mut Builder) {
     let (nodes, rails, rounds) = (schedule.nodes, schedule.rails, schedule.rounds);
@@ -19,7 +24,9 @@ pub(super) fn build(schedule: &mut Builder) {
             (1..nodes).for_each(|dst| send(schedule, rounds, 0, dst, block));
         } else {
             send(schedule, round, 0, relay, block);
-            (1..nodes).filter(|&dst| dst != relay).for_each(|dst| send(schedule, round + 1, relay, dst, block));
+            (1..nodes)
+                .filter(|&dst| dst != relay)
+                .for_each(|dst| send(schedule, round + 1, relay, dst, block));
         }
     }
 }

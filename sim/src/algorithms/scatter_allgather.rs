@@ -1,9 +1,15 @@
-//! A binomial scatter and a ring allgather on each rail: MPICH's method for long messages.
+//! A binomial scatter and a ring allgather on each rail. MPICH does the like for long messages, but
+//! its ring also sends each node the parts that the scatter left there.
 
 use super::{Algorithm, Builder, Kind};
 use crate::schedule::ceil_log;
 
-pub(super) static ALGORITHM: Algorithm = Algorithm { name: "scatter-allgather", kind: Kind::Fixed, blocks: |nodes, rails, _| nodes * rails, build };
+pub(super) static ALGORITHM: Algorithm = Algorithm {
+    name: "scatter-allgather",
+    kind: Kind::Fixed,
+    blocks: |nodes, rails, _| nodes * rails,
+    build,
+};
 
 fn build(schedule: &mut Builder) {
     let (nodes, rails) = (schedule.nodes, schedule.rails);

@@ -27,6 +27,7 @@ pub(super) struct Search<'a> {
     scenario: &'a Scenario,
     shape: Shape,
     costs: Costs,
+    /// May refuse the memory for so many transfers. That ends the search: it never steers it.
     admit: &'a dyn Fn(u64) -> Result<()>,
     /// The last schedules that it costed, by algorithm, rounds and copies.
     probes: HashMap<(&'static str, u64, u64), Schedule>,
@@ -59,7 +60,7 @@ impl<'a> Search<'a> {
         Choice::fit(algorithm, self.shape, blocks, self.scenario.copies.unwrap_or(1))
     }
 
-    pub fn best_algorithm(&mut self) -> Choice {
+    pub fn best_algorithm(&mut self) -> Result<Choice> {
         let asked = self.scenario.blocks;
         let mut starts: Vec<_> = ALL
             .iter()
@@ -75,9 +76,9 @@ impl<'a> Search<'a> {
         for start in starts {
             let fewest = start.algorithm.blocks(self.shape, 1);
             let is_hopeless = fewest > self.shape.bytes.min(MOST_FIXED_BLOCKS)
-                || self.costs.floor(self.shape.bytes, fewest) >= best.1;
+                || self.costs.steady(self.shape.bytes, fewest) >= best.1;
             if !is_hopeless || best.1.is_infinite() {
-                let costed = (start, self.cycles(start));
+                let costed = (start, self.cycles(start)?);
                 best = cheaper(best, costed);
                 rivals
                     .extend((asked.is_none() && start.algorithm.is_pipelined()).then_some(costed));
@@ -89,15 +90,15 @@ impl<'a> Search<'a> {
         rivals.sort_by(|a, b| a.1.total_cmp(&b.1));
         for (start, _) in rivals {
             if self.transfers < budget {
-                best = cheaper(best, self.tune(start, best.1));
+                best = cheaper(best, self.tune(start, best.1)?);
             }
         }
-        best.0
+        Ok(best.0)
     }
 
     /// The best block count near `start`. It gives up on one that cannot come close to `rival`.
-    pub fn tune(&mut self, start: Choice, rival: f64) -> (Choice, f64) {
-        let mut best = self.descend(start, rival);
+    pub fn tune(&mut self, start: Choice, rival: f64) -> Result<(Choice, f64)> {
+        let mut best = self.descend(start, rival)?;
         if start.algorithm.kind == Kind::Interleaved
             && self.scenario.copies.is_none()
             && best.1 < 2.0 * rival
@@ -110,18 +111,18 @@ impl<'a> Search<'a> {
                 let next = self.descend(
                     Choice::fit(start.algorithm, self.shape, start.blocks(), copies),
                     rival,
-                );
+                )?;
                 best = cheaper(best, next);
             }
         }
-        best
+        Ok(best)
     }
 
     /// Walks from `start` to larger blocks and to smaller ones, until two in a row are no better.
-    fn descend(&mut self, start: Choice, rival: f64) -> (Choice, f64) {
-        let mut best = (start, self.cycles(start));
+    fn descend(&mut self, start: Choice, rival: f64) -> Result<(Choice, f64)> {
+        let mut best = (start, self.cycles(start)?);
         if !start.algorithm.is_pipelined() {
-            return best;
+            return Ok(best);
         }
         let (shape, frame) = (self.shape, self.costs.max_data);
         let sized = move |bytes: u64| {
@@ -142,13 +143,13 @@ impl<'a> Search<'a> {
         // More frames must pay for themselves: they leave the CPU and the memory less to spare. So
         // must blocks of several frames that collide: they interleave, and all of them finish late.
         let collides =
-            best.1.is_finite() && start.rounds > 1 && self.estimate(start).contention > 0.0;
+            best.1.is_finite() && start.rounds > 1 && self.estimate(start)?.contention > 0.0;
         let (smaller_doubt, larger_doubt) = (1.01, if collides { 1.15 } else { 1.0 });
         for mut walk in [larger, smaller] {
             walk.dedup_by_key(|choice| choice.rounds);
             let mut misses = 0;
             for choice in walk.into_iter().filter(|choice| choice.rounds != start.rounds) {
-                let cycles = self.cycles(choice)
+                let cycles = self.cycles(choice)?
                     * if choice.rounds > start.rounds { smaller_doubt } else { larger_doubt };
                 (best, misses) = if cycles < best.1 {
                     ((choice, cycles), 0)
@@ -160,19 +161,17 @@ impl<'a> Search<'a> {
                 }
             }
         }
-        best
+        Ok(best)
     }
 
     /// The cost to choose by.
-    fn cycles(&mut self, choice: Choice) -> f64 {
-        if choice.blocks() > MAX_BLOCKS
-            || (self.admit)(choice.blocks().min(self.shape.bytes)).is_err()
-        {
-            return f64::INFINITY;
+    fn cycles(&mut self, choice: Choice) -> Result<f64> {
+        if choice.blocks() > MAX_BLOCKS {
+            return Ok(f64::INFINITY);
         }
         // Ports that change partners drift into each other. The model sees only the start of that,
         // so it is doubted the more, the more it saw, and the longer the blocks and the run are.
-        let Estimate { cycles, contention } = self.estimate(choice);
+        let Estimate { cycles, contention } = self.estimate(choice)?;
         let seen = if choice.rounds <= self.probe_rounds(choice) {
             contention.min(0.2)
         } else {
@@ -185,10 +184,8 @@ impl<'a> Search<'a> {
         let is_blind = choice.rounds > self.probe_rounds(choice) && self.shape.nodes > 1024;
         let by_length = if is_blind { 0.6 } else { by_length };
         let drifts = choice.algorithm.kind == Kind::Interleaved && self.shape.nodes > 2;
-        cycles
-            * (1.0
-                + seen
-                + if drifts { 0.05 * (frames - 1).min(6) as f64 + by_length } else { 0.0 })
+        let by_drift = if drifts { 0.05 * (frames - 1).min(6) as f64 + by_length } else { 0.0 };
+        Ok(cycles * (1.0 + seen + by_drift))
     }
 
     /// The longest pipeline that is costed whole: an even number of rounds.
@@ -197,33 +194,33 @@ impl<'a> Search<'a> {
         (blocks / choice.blocks_per_round().max(1)).clamp(2, PROBE_ROUNDS) / 2 * 2
     }
 
-    pub fn estimate(&mut self, choice: Choice) -> Estimate {
+    pub fn estimate(&mut self, choice: Choice) -> Result<Estimate> {
         let (block, probe) =
             (self.shape.bytes.div_ceil(choice.blocks()), self.probe_rounds(choice));
-        self.probes.retain(|key, _| key.0 == choice.algorithm.name);
-        let mut at = |rounds: u64| {
-            let schedule = self
-                .probes
-                .entry((choice.algorithm.name, rounds, choice.copies))
-                .or_insert_with(|| {
-                    // No block of a shortened pipeline may be empty.
-                    let shape = if rounds == choice.rounds {
-                        self.shape
-                    } else {
-                        Shape { bytes: u32::MAX.into(), ..self.shape }
-                    };
-                    Choice { rounds, shape, ..choice }.schedule()
-                });
-            self.transfers += schedule.transfers().len() as u64;
-            self.costs.estimate(schedule, block)
-        };
         if choice.rounds <= probe {
-            return at(choice.rounds);
+            return self.cost(choice, block);
         }
-        let (short, long) = (at(probe / 2), at(probe));
+        // No block of a shortened pipeline may be empty.
+        let shape = Shape { bytes: u32::MAX.into(), ..self.shape };
+        let short = self.cost(Choice { rounds: probe / 2, shape, ..choice }, block)?;
+        let long = self.cost(Choice { rounds: probe, shape, ..choice }, block)?;
         let steady =
             self.costs.steady(block * choice.blocks_per_round(), choice.blocks_per_round());
         let round = ((long.cycles - short.cycles) / (probe / 2) as f64).max(steady);
-        Estimate { cycles: long.cycles + round * (choice.rounds - probe) as f64, ..long }
+        Ok(Estimate { cycles: long.cycles + round * (choice.rounds - probe) as f64, ..long })
+    }
+
+    /// Costs the whole schedule of `choice`, with blocks of `bytes`.
+    fn cost(&mut self, choice: Choice, bytes: u64) -> Result<Estimate> {
+        let key = (choice.algorithm.name, choice.rounds, choice.copies);
+        self.probes.retain(|other, _| other.0 == key.0);
+        if !self.probes.contains_key(&key) {
+            // A schedule that is only kept takes a quarter of what it takes while it is costed.
+            let kept: usize = self.probes.values().map(|probe| probe.transfers().len()).sum();
+            (self.admit)(kept as u64 / 4 + choice.transfers())?;
+        }
+        let schedule = self.probes.entry(key).or_insert_with(|| choice.schedule());
+        self.transfers += schedule.transfers().len() as u64;
+        Ok(self.costs.estimate(schedule, bytes))
     }
 }

@@ -3,7 +3,8 @@
 use super::{Algorithm, Builder, Kind};
 use crate::schedule::ceil_log;
 
-pub(super) static ALGORITHM: Algorithm = Algorithm { name: "striped-binomial", kind: Kind::Fixed, blocks: |_, rails, _| rails, build };
+pub(super) static ALGORITHM: Algorithm =
+    Algorithm { name: "striped-binomial", kind: Kind::Fixed, blocks: |_, rails, _| rails, build };
 
 fn build(schedule: &mut Builder) {
     let nodes = schedule.nodes;

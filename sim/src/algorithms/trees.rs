@@ -1,10 +1,15 @@
 //! k fixed trees, with block b on tree b mod k. Every port keeps one partner, so nothing collides.
 
-use super::{Algorithm, Builder, Kind};
 use super::ports::{Owner, attach, lent};
+use super::{Algorithm, Builder, Kind};
 use crate::schedule::colour;
 
-pub(super) static ALGORITHM: Algorithm = Algorithm { name: "trees", kind: Kind::Pipelined, blocks: |_, rails, rounds| rails * rounds, build };
+pub(super) static ALGORITHM: Algorithm = Algorithm {
+    name: "trees",
+    kind: Kind::Pipelined,
+    blocks: |_, rails, rounds| rails * rounds,
+    build,
+};
 
 fn build(schedule: &mut Builder) {
     let (nodes, rails, rounds) = (schedule.nodes, schedule.rails, schedule.rounds);

@@ -1,17 +1,16 @@
-//! The terminal: messages, the progress bar and Ctrl-C.
+//! The terminal: messages and the progress bar.
 
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use railcast::{Batch, Limits};
 use std::fmt::Display;
 use std::io::{self, Write};
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::path::Path;
+use std::sync::atomic::AtomicBool;
 use std::time::{Duration, Instant};
 
 const STEPS: u64 = 1000;
 /// A shorter job shows no bar and no wall time.
 const LONG: Duration = Duration::from_millis(400);
-
-static INTERRUPTED: AtomicBool = AtomicBool::new(false);
 
 /// Writes a line to stderr. If that is closed, nobody can be told.
 pub fn say(line: impl Display) {
@@ -22,19 +21,25 @@ pub fn warn(warnings: &[String]) {
     warnings.iter().for_each(|warning| say(format!("warning: {warning}")));
 }
 
+/// Says that an edited file was left alone, and where railcast's own text for it went.
+pub fn kept(path: &Path, new: Option<&Path>) {
+    let new = new
+        .map(|new| format!(", but it is out of date: take over the changes in {}", new.display()));
+    say(format!(
+        "warning: {} was edited, so it is kept{}",
+        path.display(),
+        new.unwrap_or_default()
+    ));
+}
+
 pub fn json(out: &mut dyn Write, value: &impl serde::Serialize) -> io::Result<()> {
     serde_json::to_writer_pretty(&mut *out, value)?;
     writeln!(out)
 }
 
-/// Does a long job under a progress bar. The first Ctrl-C asks it to end cleanly, the second ends
-/// the program.
+/// Does a long job under a progress bar. A signal asks it to end cleanly.
 pub fn watch<T>(job: impl FnOnce(&(dyn Fn(f64) + Sync), &AtomicBool) -> T) -> T {
-    let _ = ctrlc::set_handler(|| {
-        if INTERRUPTED.swap(true, Ordering::Relaxed) {
-            std::process::exit(130);
-        }
-    });
+    let interrupt = super::signals::catch();
     let style = ProgressStyle::with_template("{wide_bar} {percent:>3}%, {eta} to go")
         .expect("the template is well-formed");
     let (bar, start) = (
@@ -46,7 +51,7 @@ pub fn watch<T>(job: impl FnOnce(&(dyn Fn(f64) + Sync), &AtomicBool) -> T) -> T 
             bar.set_position((share * STEPS as f64) as u64);
         }
     };
-    let result = job(&progress, &INTERRUPTED);
+    let result = job(&progress, interrupt);
     bar.finish_and_clear();
     if start.elapsed() > LONG {
         say(format!("wall time {:.2} s", start.elapsed().as_secs_f64()));

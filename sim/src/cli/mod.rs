@@ -7,6 +7,7 @@ mod diff;
 mod outputs;
 mod plan;
 mod run;
+mod signals;
 mod sweep;
 mod switch;
 mod vectors;
@@ -82,7 +83,7 @@ pub fn main() -> ExitCode {
     match (error.downcast_ref::<io::Error>(), error.downcast_ref::<railcast::Error>()) {
         (Some(cause), _) | (_, Some(railcast::Error::Io { cause, .. }))
             if cause.kind() == io::ErrorKind::BrokenPipe => {}
-        (Some(cause), _) if error.chain().count() == 1 => {
+        (Some(cause), _) if error.chain().count() == 1 && cause.raw_os_error().is_some() => {
             console::say(format!("error: standard output: {cause}"))
         }
         _ => console::say(format!("error: {error:#}")),

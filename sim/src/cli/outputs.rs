@@ -1,6 +1,7 @@
 //! Checks the files that a command will write, before it touches any.
 
 use anyhow::{Context, Result, bail, ensure};
+use same_file::Handle;
 use std::fs::{self, File, OpenOptions};
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
@@ -47,17 +48,16 @@ pub fn keep_inputs(
     Ok(())
 }
 
-/// Refuses a name that promises another format.
+/// Refuses a name that promises another format. The message names the first two `extensions`.
 pub fn expect_extension(flag: &str, path: Option<&PathBuf>, extensions: &[&str]) -> Result<()> {
     let Some(path) = path.filter(|path| path.is_file() || !path.exists()) else { return Ok(()) };
-    let is_known = extensions
-        .iter()
-        .any(|known| path.extension().is_some_and(|own| own.eq_ignore_ascii_case(known)));
+    let own = path.extension().unwrap_or_default();
+    let is_known = extensions.iter().any(|known| own.eq_ignore_ascii_case(known));
     ensure!(
         is_known,
         "{flag} {}: the name must end in .{}",
         path.display(),
-        extensions.join(" or .")
+        extensions[..extensions.len().min(2)].join(" or .")
     );
     Ok(())
 }
@@ -65,7 +65,18 @@ pub fn expect_extension(flag: &str, path: Option<&PathBuf>, extensions: &[&str])
 /// Checks the file of `--plot`.
 pub fn check_plot(path: Option<&PathBuf>, inputs: &[PathBuf]) -> Result<()> {
     expect_extension("--plot", path, &["svg"])?;
-    check(path, inputs)
+    check(path, inputs)?;
+    Ok(path.map_or(Ok(()), |path| railcast::plot::SEAL.check(path))?)
+}
+
+/// Whether writing to `path` writes to the standard output.
+pub fn is_stdout(path: &Path) -> bool {
+    // Opening a named pipe to compare it would wait for a writer.
+    let is_same = || Ok::<_, io::Error>(Handle::from_path(path)? == Handle::stdout()?);
+    let is_named = |path: &Path| ["-", "/dev/stdout", "/dev/fd/1"].iter().any(|name| path == *name);
+    is_named(path)
+        || path.read_link().is_ok_and(|link| is_named(&link))
+        || path.is_file() && is_same().unwrap_or(false)
 }
 
 pub fn write(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {

@@ -4,9 +4,9 @@ use super::args::{ScenarioArgs, ThreadArgs};
 use super::{Passed, console, outputs};
 use anyhow::{Context, Result, ensure};
 use railcast::scenario::Size;
-use railcast::waves::Dump;
+use railcast::waves::{Dump, owned};
 use railcast::{Check, Cycle, NodeId, Options, Simulation, Waves, plot};
-use std::io::Write;
+use std::io::{self, BufWriter, Write};
 use std::path::PathBuf;
 
 #[derive(clap::Args)]
@@ -34,7 +34,7 @@ pub struct Args {
     /// End the dump when it reaches this size; the run goes on
     #[arg(long, value_name = "SIZE", default_value = "2GiB", requires = "waves")]
     max_waves: Size,
-    /// Write every frame as it arrives, in pcapng
+    /// Write every frame as it arrives, in pcapng; with -, to stdout, and the report to stderr
     #[arg(long, value_name = "FILE")]
     pcap: Option<PathBuf>,
     /// Write each node's buffer to DIR/node0.bin, DIR/node1.bin, …
@@ -54,16 +54,24 @@ impl Args {
         })
     }
 
+    /// How many outputs go to the standard output.
+    fn to_stdout(&self) -> usize {
+        let files = [&self.waves, &self.pcap, &self.plot].into_iter().flatten();
+        files.filter(|path| outputs::is_stdout(path)).count()
+    }
+
     fn check_outputs(&self, simulation: &Simulation) -> Result<()> {
         let scenario = simulation.scenario();
         let inputs = self.scenario.inputs(scenario);
+        let pcap = self.pcap.as_ref().filter(|path| !outputs::is_stdout(path));
         outputs::expect_extension("--waves", self.waves.as_ref(), &["vcd", "fst"])?;
-        outputs::expect_extension("--plot", self.plot.as_ref(), &["svg"])?;
         let layout = self.waves.as_deref().map(Dump::layout_path);
-        outputs::check(
-            [&self.waves, &layout, &self.pcap, &self.plot].into_iter().flatten(),
-            &inputs,
-        )?;
+        let files = [self.waves.as_ref(), layout.as_ref(), pcap, self.plot.as_ref()];
+        outputs::check(files.into_iter().flatten(), &inputs)?;
+        ensure!(self.to_stdout() <= 1, "the standard output is named for two outputs");
+        outputs::check_plot(self.plot.as_ref(), &inputs)?;
+        outputs::expect_extension("--pcap", pcap, &["pcapng", "pcap", "cap", "ntar", ""])?;
+        pcap.map_or(Ok(()), |path| owned::check(path, 256, railcast::is_capture))?;
         outputs::keep_inputs(self.check.then(|| Check::default().dump), &inputs)?;
         outputs::keep_inputs(self.memory_files(scenario.nodes).map(|(_, path)| path), &inputs)?;
         if let Some(blocker) = self
@@ -86,7 +94,12 @@ pub fn main(args: &Args, out: &mut dyn Write) -> Result<Passed> {
         .waves
         .as_ref()
         .map(|path| Dump::new(path, simulation.machine().clock, args.max_waves.0));
-    let mut capture = args.pcap.as_ref().map(|path| outputs::Lazy(path, None));
+    let mut capture = args.pcap.as_ref().map(|path| -> Box<dyn Write + Send> {
+        match outputs::is_stdout(path) {
+            true => Box::new(BufWriter::with_capacity(1 << 16, io::stdout())),
+            false => Box::new(outputs::Lazy(path, None)),
+        }
+    });
     let cycles = args.from.unwrap_or(0)..args.to.map_or(Cycle::MAX, |last| last.saturating_add(1));
     let outcome = console::watch(|progress, interrupt| {
         simulation.run(Options {
@@ -101,6 +114,9 @@ pub fn main(args: &Args, out: &mut dyn Write) -> Result<Passed> {
     })?;
     let report = &outcome.report;
 
+    if let Some(layout) = dump.as_ref().and_then(Dump::kept_layout) {
+        console::kept(&layout, None);
+    }
     if let Some(cycle) = dump.as_ref().and_then(Dump::capped_at) {
         console::say(format!(
             "warning: the waves end before cycle {cycle}, at their cap of {}; raise --max-waves, or narrow them with --signals, --from and --to",
@@ -133,6 +149,7 @@ pub fn main(args: &Args, out: &mut dyn Write) -> Result<Passed> {
     if let Some(path) = &args.plot {
         outputs::write(path, plot::timeline(&simulation, &outcome))?;
     }
+    let out = if args.to_stdout() > 0 { &mut BufWriter::new(io::stderr()) } else { out };
     if args.json {
         console::json(out, report)?;
     } else {

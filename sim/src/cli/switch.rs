@@ -78,6 +78,11 @@ pub fn main(args: &Args, out: &mut dyn Write) -> Result<Passed> {
         .iter()
         .map(|load| traffic(load).measure(&scenario, limits))
         .collect::<Result<_, _>>()?;
+    for Measurement { load, .. } in points.iter().filter(|point| !point.settled) {
+        console::say(format!(
+            "warning: load {load} has not settled, so its latencies depend on --cycles: it is near or past saturation, or the run is too short"
+        ));
+    }
     if let Some(path) = &args.plot {
         outputs::write(path, plot::latency(&points, configs[0].switch.latency))?;
     }
@@ -106,6 +111,7 @@ fn table(points: &[Measurement]) -> Table {
         "99%",
         "max",
         "fairness",
+        "settled",
     ]);
     let cell = |value: Option<f64>, decimals: usize| {
         value.map_or("-".to_owned(), |value| format!("{value:.decimals$}"))
@@ -123,6 +129,7 @@ fn table(points: &[Measurement]) -> Table {
             p99,
             max,
             cell(point.fairness, 4),
+            if point.settled { "yes" } else { "no" }.to_owned(),
         ]);
     }
     table.column_iter_mut().for_each(|column| column.set_cell_alignment(CellAlignment::Right));

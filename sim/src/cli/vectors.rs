@@ -3,7 +3,8 @@
 use super::args::ScenarioArgs;
 use super::{Passed, console, outputs};
 use anyhow::{Context, Result};
-use railcast::waves::Vectors;
+use railcast::scenario::Size;
+use railcast::waves::{Sink, Vectors};
 use railcast::{Cycle, Instance, Options, Simulation, Waves};
 use std::io::Write;
 use std::path::PathBuf;
@@ -15,9 +16,12 @@ pub struct Args {
     /// The folder to write into
     #[arg(long, value_name = "DIR", requires = "module")]
     out: Option<PathBuf>,
-    /// The last cycle to write [default: the run's last]
+    /// The last cycle to run and write [default: the broadcast's last]
     #[arg(long, value_name = "CYCLE", requires = "module")]
     to: Option<Cycle>,
+    /// End the vectors, and the run, when they reach this size
+    #[arg(long, value_name = "SIZE", default_value = "2GiB", requires = "module")]
+    max_waves: Size,
     #[command(flatten)]
     scenario: ScenarioArgs,
 }
@@ -25,9 +29,7 @@ pub struct Args {
 pub fn main(args: &Args, out: &mut dyn Write) -> Result<Passed> {
     let scenario = args.scenario.scenario()?;
     let Some(module) = &args.module else {
-        Instance::scopes(&scenario.machine()?)
-            .iter()
-            .try_for_each(|scope| writeln!(out, "{scope}"))?;
+        Instance::scopes(&scenario.machine()?).try_for_each(|scope| writeln!(out, "{scope}"))?;
         return Ok(true);
     };
     let simulation = Simulation::within(&scenario, args.scenario.limits())?;
@@ -38,7 +40,8 @@ pub fn main(args: &Args, out: &mut dyn Write) -> Result<Passed> {
         &instance.module,
         instance.parameters.clone(),
         simulation.machine().clock,
-    );
+    )
+    .cap(args.max_waves.0);
     outputs::keep_inputs(vectors.files(), &args.scenario.inputs(&scenario))?;
     simulation.plan().inspect(|plan| console::warn(&plan.warnings));
 
@@ -47,6 +50,7 @@ pub fn main(args: &Args, out: &mut dyn Write) -> Result<Passed> {
         let waves = Some(Waves { sink: &mut vectors, signals: instance.ports(), cycles });
         simulation.run(Options {
             waves,
+            ends_with_waves: true,
             progress: Some(progress),
             interrupt: Some(interrupt),
             ..Options::default()
@@ -55,6 +59,17 @@ pub fn main(args: &Args, out: &mut dyn Write) -> Result<Passed> {
     .report;
     writeln!(out, "{} cycles of {}:", vectors.cycles(), instance.scope)?;
     vectors.files().iter().try_for_each(|path| writeln!(out, "  {}", path.display()))?;
+    vectors.kept().iter().for_each(|(path, new)| console::kept(path, new.as_deref()));
+    if vectors.is_full() {
+        console::say(format!(
+            "warning: the vectors end before cycle {}, at their cap of {}; raise --max-waves, or set --to",
+            vectors.cycles(),
+            args.max_waves
+        ));
+    }
+    if vectors.is_full() || args.to.is_some_and(|last| vectors.cycles() > last) {
+        return Ok(true);
+    }
     report.error.as_ref().inspect(|error| {
         console::say(format!("error: the vectors are whole, but the broadcast failed: {error}"))
     });

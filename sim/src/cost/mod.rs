@@ -6,7 +6,7 @@ mod schedule;
 pub(crate) use schedule::Estimate;
 
 use railcast_hw::frame::frame_bytes;
-use railcast_hw::node::adapter::host_interface::{BURST_FRAMES, COMMAND_SLOTS, Writer};
+use railcast_hw::node::adapter::host_interface::{BURST_FRAMES, COMMAND_SLOTS, COMPLETION_SLOTS};
 use railcast_hw::node::memory::WORD_BYTES;
 use railcast_hw::{Config, Cycle, ONE_WORD_PER_CYCLE};
 
@@ -33,6 +33,8 @@ struct Block {
     line: f64,
     /// On a link as credits, slots and queues allow.
     paced: f64,
+    /// On a link as the receiver's CPU allows.
+    by_cpu: f64,
     /// Beats and memory words of its first frame.
     first_beats: f64,
     first_words: f64,
@@ -67,13 +69,17 @@ impl Costs {
         let slot = config.switch.slot as f64;
         let frame = (line / frames)
             .max(by_credits(config.switch.buffer, link + config.switch.latency as f64 + slot / 2.0))
-            .max(by_credits(config.adapter_buffer, link + beats + 6.0));
+            .max(by_credits(config.adapter_buffer, link + beats + 6.0))
+            .max((latency + self.action) / COMPLETION_SLOTS as f64);
         let frame = if slot > 1.0 { (frame.floor() / slot).ceil() * slot } else { frame };
         let by_slots = (latency + 2.0 * self.action + line) / COMMAND_SLOTS as f64;
+        // Frames that the receiver has no room for wait on the line until its CPU takes one.
+        let room = COMPLETION_SLOTS as f64 + f64::from(config.adapter_buffer) / first_beats;
         Block {
             frames,
             line,
             paced: (frames * frame).max(by_slots),
+            by_cpu: (frames - room) * self.action,
             first_beats,
             first_words: words(first, 1.0),
             reads: words(bytes, (frames / BURST_FRAMES as f64).ceil()),
@@ -109,16 +115,6 @@ impl Costs {
         let cpu = (0.9 + block.frames) * self.action;
         blocks as f64
             * (block.paced / self.config.rails as f64).max(cpu).max(self.memory(&block, 0.9, 1.0))
-    }
-
-    /// No broadcast of `bytes` in `blocks` is faster.
-    pub fn floor(&self, bytes: u64, blocks: u64) -> f64 {
-        self.steady(bytes, blocks) - self.unheard()
-    }
-
-    /// The CPU time of the completions that the adapters can hold. A broadcast ends without it.
-    fn unheard(&self) -> f64 {
-        (self.config.rails * Writer::frames(&self.config)) as f64 * self.action
     }
 
     /// The time for which a full frame holds a port while all ports are busy, and its time per hop.

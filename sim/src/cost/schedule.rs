@@ -154,7 +154,7 @@ impl Costs {
                     + self.flight(block, at_once(receiver.all[1]));
                 Send {
                     fetch: self.fetch(block, at_once(sender.all[0])) as f32,
-                    busy: busy as f32,
+                    busy: busy.max(block.by_cpu) as f32,
                     flight: flight as f32,
                     ..Send::default()
                 }
@@ -181,7 +181,7 @@ impl Walk<'_> {
         // The CPU hears of each frame as it comes.
         let (first, action) = (stored - line * (1.0 - 1.0 / frames), self.costs.action);
         let heard = (self.cpu_free[node].max(first) + frames * action).max(stored + action);
-        self.end = self.end.max(stored).max(heard - self.costs.unheard());
+        self.end = self.end.max(heard);
         self.cpu_free[node] = heard;
         self.post(node);
     }

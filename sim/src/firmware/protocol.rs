@@ -1,8 +1,8 @@
 //! The control frames of recovery, and its timing.
 //!
 //! A control frame names a range of the message. Its tag has a bit for each rail on which its
-//! sender's link is dead. A data frame's tag is 0, unless it is out of the schedule's order: then
-//! it holds the flags below, and the rail that the schedule has for it.
+//! sender's link is dead. A data frame's tag holds the flags below. One that is out of the
+//! schedule's order also holds the rail that the schedule has for it.
 
 use crate::Scenario;
 use crate::cost::{Costs, Estimate};
@@ -28,6 +28,9 @@ pub(super) const AGAIN: u8 = 7;
 pub(super) const MOVED: u8 = 0x80;
 /// The frame answers a request.
 pub(crate) const RESENT: u8 = 0x40;
+/// The schedule sends it to all. Virtual output queues keep such frames apart from the others, so
+/// the two kinds may overtake each other.
+pub(super) const GROUP: u8 = 0x20;
 /// The bits of a tag that hold the schedule's rail.
 pub(super) const HOME_RAIL: u8 = 0x07;
 

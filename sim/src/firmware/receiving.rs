@@ -2,7 +2,7 @@
 
 use super::Held;
 use super::protocol::{
-    AGAIN, GONE, HOME_RAIL, LOST, MOST_BACKOFF, OVERDUE, RESENT, Recovery, control,
+    AGAIN, GONE, GROUP, HOME_RAIL, LOST, MOST_BACKOFF, OVERDUE, RESENT, Recovery, control,
 };
 use super::share::Receive;
 use railcast_hw::frame::Descriptor;
@@ -16,10 +16,12 @@ const MOST_FRAMES: u64 = 64;
 /// A place in a lane: an index among the expected blocks, and a byte of the message.
 type Position = (usize, u64);
 
-/// What one sender sends here on one rail. It arrives in the schedule's order, or is lost.
+/// What one sender sends on one rail, either to this node or to all. It arrives in the schedule's
+/// order, or is lost.
 struct Lane {
     peer: NodeId,
     rail: Rail,
+    is_group: bool,
     /// One past its last expected block.
     end: usize,
     /// The first byte that it lacks. Only a move of this counts as progress.
@@ -55,7 +57,7 @@ impl Lane {
 pub(super) struct Receiving {
     /// Blocks by lane, each lane's in order.
     expected: Vec<u32>,
-    /// Sorted by peer and rail.
+    /// Sorted by peer, rail and `is_group`.
     lanes: Vec<Lane>,
     incomplete: usize,
     /// No lane is due before this.
@@ -67,14 +69,16 @@ pub(super) struct Receiving {
 
 impl Receiving {
     pub fn new(mut receives: Vec<Receive>, rails: usize, recovery: Recovery) -> Self {
-        receives.sort_by_key(|receive| (receive.src, receive.rail));
+        let key = |receive: &Receive| (receive.src, receive.rail, receive.is_group);
+        receives.sort_by_key(key);
         let mut end = 0;
         let mut lane = |own: &[Receive]| {
-            let (start, Receive { src: peer, rail, .. }) = ((end, 0), own[0]);
+            let (start, Receive { src: peer, rail, is_group, .. }) = ((end, 0), own[0]);
             end += own.len();
             Lane {
                 peer,
                 rail,
+                is_group,
                 end,
                 lacking: start,
                 seen: start,
@@ -88,8 +92,7 @@ impl Receiving {
                 via: rail,
             }
         };
-        let lanes: Vec<_> =
-            receives.chunk_by(|a, b| (a.src, a.rail) == (b.src, b.rail)).map(&mut lane).collect();
+        let lanes: Vec<_> = receives.chunk_by(|a, b| key(a) == key(b)).map(&mut lane).collect();
         let expected = receives.iter().map(|receive| receive.block).collect();
         Self {
             expected,
@@ -123,20 +126,22 @@ impl Receiving {
         frame: &Descriptor,
         is_new: bool,
     ) {
-        let home = if frame.tag == 0 { rail } else { Rail(frame.tag & HOME_RAIL) };
+        let is_in_order = frame.tag & !GROUP == 0;
+        let home = if is_in_order { rail } else { Rail(frame.tag & HOME_RAIL) };
+        let key = (frame.peer, home, frame.tag & GROUP != 0);
         let Ok(index) =
-            self.lanes.binary_search_by_key(&(frame.peer, home), |lane| (lane.peer, lane.rail))
+            self.lanes.binary_search_by_key(&key, |lane| (lane.peer, lane.rail, lane.is_group))
         else {
             return;
         };
         let lane = &mut self.lanes[index];
         let had_given_up = lane.has_given_up();
         lane.via = rail;
-        lane.wary |= frame.tag != 0;
+        lane.wary |= !is_in_order;
         if is_new && frame.tag & RESENT != 0 {
             self.timeout = self.recovery.timeout;
         }
-        let found_gap = frame.tag == 0 && self.follow(host, held, index, frame);
+        let found_gap = is_in_order && self.follow(host, held, index, frame);
         if self.catch_up(index, held) || had_given_up && is_new {
             let lane = &mut self.lanes[index];
             (lane.tries, lane.waits, lane.reprieved) = (0, 0, false);

@@ -85,7 +85,7 @@ impl Sending {
             });
             let Some((send, home, rail)) = ready.min_by_key(|(send, ..)| send.step) else { return };
             let range = held.blocks.range(send.block);
-            let tag = if rail.index() == home { 0 } else { MOVED + home as u8 };
+            let tag = send.tag() + if rail.index() == home { 0 } else { MOVED + home as u8 };
             host.post(
                 rail,
                 Descriptor {
@@ -151,7 +151,8 @@ impl Sending {
         {
             return;
         } else {
-            Descriptor { command: port.sends[index].command, tag: RESENT + home as u8, ..*request }
+            let send = &port.sends[index];
+            Descriptor { command: send.command, tag: send.tag() + RESENT + home as u8, ..*request }
         };
         host.post_urgent(rail, answer);
         remember(&mut self.ports[rail.index()].resent, answer, host.outstanding(rail, true));

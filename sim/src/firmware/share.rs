@@ -1,5 +1,6 @@
 //! Deals a schedule out to the nodes.
 
+use super::protocol::GROUP;
 use crate::schedule::{Schedule, Shape};
 use bitvec::bitvec;
 use railcast_hw::frame::{KEEP, RELAY};
@@ -13,11 +14,19 @@ pub(super) struct Send {
     pub command: u8,
 }
 
+impl Send {
+    /// The tag of its frames while they keep the schedule's order.
+    pub fn tag(&self) -> u8 {
+        if self.dst == NodeId::ALL { GROUP } else { 0 }
+    }
+}
+
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Receive {
     pub block: u32,
     pub src: NodeId,
     pub rail: Rail,
+    pub is_group: bool,
 }
 
 /// One node's rows, in the schedule's order.
@@ -47,9 +56,8 @@ pub(super) fn deal(schedule: &Schedule) -> Vec<Share> {
         let crate::schedule::Transfer { step, src, dst, rail, block } = *transfer;
         let command = if dst != NodeId::ALL && relays[cell(dst, block)] { RELAY } else { KEEP };
         shares[src.index()].sends[rail.index()].push(Send { step, block, dst, command });
-        transfer
-            .receivers(nodes)
-            .for_each(|node| shares[node.index()].receives.push(Receive { block, src, rail }));
+        let receive = Receive { block, src, rail, is_group: dst == NodeId::ALL };
+        transfer.receivers(nodes).for_each(|node| shares[node.index()].receives.push(receive));
     }
     shares
 }

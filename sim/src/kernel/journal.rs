@@ -54,9 +54,10 @@ pub struct Arrival {
     pub src: NodeId,
     /// Its data bytes.
     pub size: u16,
-    /// Cycles from its verdict to `stored`, and from then until the firmware had heard of it.
+    /// Cycles from its verdict to `stored`.
     pub(crate) storing: u32,
-    pub(crate) hearing: u32,
+    /// The first cycle in which the firmware has heard of it, or 0.
+    pub(crate) heard: Cycle,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -105,11 +106,11 @@ pub(crate) struct Journal {
     pub ports: Vec<PortLog>,
     /// Dropped frames by [`Verdict`].
     pub drops: BTreeMap<u8, u64>,
-    /// Bytes that no frame has brought yet.
+    /// Bytes that the firmware has not heard of yet.
     pub lacking: u64,
     /// The last cycle that brought new ones.
     pub progress_at: Cycle,
-    written: RangeSet<u64>,
+    heard: RangeSet<u64>,
     backlog: Rails,
 }
 
@@ -132,7 +133,7 @@ impl Journal {
             drops: BTreeMap::new(),
             lacking,
             progress_at: 0,
-            written: RangeSet::new(),
+            heard: RangeSet::new(),
             backlog: Rails(0),
         }
     }
@@ -144,7 +145,7 @@ impl Journal {
         }
     }
 
-    /// The first cycle in which the whole message was in memory.
+    /// The first cycle in which the firmware had heard of the whole message.
     pub fn done_at(&self) -> Option<Cycle> {
         (self.lacking == 0).then_some(self.progress_at)
     }
@@ -213,19 +214,20 @@ impl Observer for Journal {
             src: frame.peer,
             size: frame.length as u16,
             storing,
-            hearing: 0,
+            heard: 0,
         });
-        let new: u64 = self.written.gaps(&frame.range()).map(|gap| gap.end - gap.start).sum();
-        if new != 0 && self.lacking != 0 {
-            self.written.insert(frame.range());
-            (self.lacking, self.progress_at) = (self.lacking - new, cycle);
-        }
     }
 
     fn heard(&mut self, rail: Rail, cycle: Cycle) {
         let port = &mut self.ports[rail.index()];
-        if let Some(index) = port.unheard.pop_front().flatten() {
-            port.arrivals[index].hearing = short(cycle - port.arrivals[index].stored);
+        let Some(index) = port.unheard.pop_front().flatten() else { return };
+        let arrival = &mut port.arrivals[index];
+        arrival.heard = cycle;
+        let range = arrival.offset..arrival.offset + u64::from(arrival.size);
+        let new: u64 = self.heard.gaps(&range).map(|gap| gap.end - gap.start).sum();
+        if new != 0 && self.lacking != 0 {
+            self.heard.insert(range);
+            (self.lacking, self.progress_at) = (self.lacking - new, cycle);
         }
     }
 }

@@ -56,7 +56,7 @@ impl Order {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Status {
     Running,
-    /// Every node has every byte.
+    /// Every CPU has heard of every byte.
     Done,
     /// Nothing has work, now or later.
     Quiet,
@@ -110,8 +110,8 @@ impl Cluster {
             has_work: vec![true; nodes],
             working: nodes,
             straggler: 0,
-            // A write port takes a word in every other cycle at most.
-            sure_bytes: config.rails as u64 * (u64::from(config.max_data()) + 32 * order.lead),
+            // A CPU hears of one frame in each action.
+            sure_bytes: (order.lead / config.action_time + 1) * u64::from(config.max_data()),
             stop_at: 0,
         }
     }

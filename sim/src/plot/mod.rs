@@ -12,9 +12,13 @@ use plotters::coord::Shift;
 use plotters::element::DashedPathElement;
 use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
+use railcast_waves::owned::Seal;
 
 type Area<'a> = DrawingArea<SVGBackend<'a>, Shift>;
 type Drawn = Result<(), DrawingAreaErrorKind<std::io::Error>>;
+
+/// What every picture ends with, so that one which was edited is not replaced.
+pub const SEAL: Seal = Seal("<!-- ", " -->");
 
 const FONT: &str = "sans-serif";
 const INK: RGBColor = RGBColor(40, 40, 40);
@@ -46,7 +50,7 @@ fn picture(size: (u32, u32), title: &str, draw: impl FnOnce(&Area) -> Drawn) -> 
         .and_then(|()| area.present())
         .expect("drawing into a string cannot fail");
     drop(area);
-    svg.replace(|c: char| c.is_control() && c != '\n', " ")
+    SEAL.put_on(svg.replace(|c: char| c.is_control() && c != '\n', " "))
 }
 
 /// The unit for an axis of times up to `nanoseconds`: its name, and its nanoseconds.

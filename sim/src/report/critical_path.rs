@@ -72,7 +72,7 @@ pub struct Hop {
     pub frames: usize,
     /// Where the hop before ends, or 0.
     pub start: Cycle,
-    /// When that frame was in memory.
+    /// When that frame was in memory. In the last hop, when the CPU had heard of it.
     pub end: Cycle,
     /// They add up to `end` − `start`.
     #[serde(flatten)]
@@ -102,18 +102,22 @@ pub(super) fn trace(
         .zip(&cluster.stations)
         .find(|(_, station)| station.journal.done_at() == Some(cluster.now));
     let mut next = last.and_then(|(node, station)| {
-        let ends = (0..)
-            .map(Rail)
-            .zip(&station.journal.ports)
-            .filter_map(|(rail, log)| Some((node, rail, *log.arrivals.last()?)));
-        ends.max_by_key(|(.., arrival)| arrival.stored)
+        (0..).map(Rail).zip(&station.journal.ports).find_map(|(rail, log)| {
+            Some((node, rail, *log.arrivals.iter().rfind(|frame| frame.heard == cluster.now)?))
+        })
     });
-    let mut hops = Vec::new();
+    let mut hops: Vec<Hop> = Vec::new();
     while let Some((hop, before)) =
         next.and_then(|(node, rail, arrival)| walk.hop(node, rail, &arrival))
     {
         next = before.map(|(rail, arrival)| (hop.src, rail, arrival));
         hops.push(hop);
+    }
+    // The last hop lasts until the CPU has heard of its frame.
+    if let Some(Hop { dst, end, causes, .. }) = hops.first_mut() {
+        let left = &mut (cluster.now - *end);
+        take(left, &mut causes.recovery, walk.machine.life(*dst).start.saturating_sub(*end));
+        (causes.cpu, *end) = (causes.cpu + *left, cluster.now);
     }
     hops.reverse();
     hops
@@ -184,7 +188,7 @@ impl Walk<'_> {
                 - sent[first].waits.iter().map(|&wait| Cycle::from(wait)).sum::<Cycle>();
             let enabler = self.enabler(src, &sent[first]);
             let came_late = |(_, arrival): (Rail, Arrival)| {
-                arrival.stored + Cycle::from(arrival.hearing) + turnaround >= port_free
+                arrival.heard.max(arrival.stored) + turnaround >= port_free
             };
             if first == 0 || enabler.is_some_and(came_late) {
                 break enabler;
@@ -209,7 +213,8 @@ impl Walk<'_> {
             take(left, &mut causes.cpu, wait(frame, Wait::Firmware));
             if index == 0 {
                 take(left, &mut causes.recovery, sender_starts.saturating_sub(start));
-                take(left, &mut causes.cpu, before.map_or(1, |(_, arrival)| arrival.hearing));
+                let hearing = before.map_or(1, |(_, arrival)| arrival.heard.saturating_sub(start));
+                take(left, &mut causes.cpu, hearing);
             }
             take(left, &mut causes.recovery, wait(frame, Wait::Idle));
             causes.wire += *left;

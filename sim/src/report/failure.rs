@@ -12,13 +12,15 @@ use std::collections::BTreeMap;
 /// Why the clock stopped.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Ending {
-    /// A frame has brought every byte to every node.
+    /// Every CPU has heard of every byte.
     Done,
     /// No module has work.
     Quiet,
     /// The watchdog's patience ran out.
     NoProgress,
     Interrupted,
+    /// The waves have all that they take.
+    Stopped,
     Violation(String),
 }
 
@@ -77,6 +79,7 @@ pub(super) fn error(
         (Ending::Done, _) if missing.is_empty() => return None,
         (Ending::Done, _) => "firmware sent bytes that it did not hold".to_owned(),
         (Ending::Interrupted, _) => format!("interrupted in cycle {now}"),
+        (Ending::Stopped, _) => format!("stopped with its waves in cycle {now}"),
         (Ending::NoProgress, _) => {
             format!("stuck: modules are busy, but no node has got a new byte since cycle {last}")
         }
@@ -101,10 +104,22 @@ pub(super) fn error(
     let bytes: u64 =
         missing.iter().flat_map(|missing| &missing.ranges).map(|(start, end)| end - start).sum();
     let who = match missing {
+        [] => {
+            let node = unfinished(cluster, missing).next().unwrap_or_default();
+            return Some(format!("{cause}; the CPU of {node} has not heard of its last byte"));
+        }
         [only] => format!("{} lacks", only.node),
         _ => format!("{} nodes lack", missing.len()),
     };
     Some(format!("{cause}; {who} {}", super::text::plural(bytes, "byte")))
+}
+
+/// The nodes that lack a byte, or have not heard of one.
+fn unfinished(cluster: &Cluster, missing: &[Missing]) -> impl Iterator<Item = NodeId> {
+    (0..cluster.stations.len() as u16).map(NodeId).filter(|node| {
+        cluster.stations[node.index()].journal.lacking != 0
+            || missing.binary_search_by_key(node, |missing| missing.node).is_ok()
+    })
 }
 
 /// One line for each module that waits.
@@ -136,7 +151,7 @@ pub(super) fn waiting(
     }
 
     let mut lines = Vec::new();
-    for &Missing { node, .. } in missing {
+    for node in unfinished(cluster, missing) {
         let Station { node: hardware, journal, .. } = &cluster.stations[node.index()];
         let dead = Rail::first(machine.config.rails)
             .filter(|&rail| machine.link_dies_at(node, rail) < now);

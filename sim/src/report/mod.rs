@@ -38,7 +38,7 @@ pub struct Report {
     pub blocks: u32,
     /// Interleaved copies as run.
     pub copies: u64,
-    /// From cycle 0 to the last byte in the last node's memory. None if the run failed.
+    /// From cycle 0 until every CPU has heard of its last byte. None if the run failed.
     pub cycles: Option<Cycle>,
     /// The same in nanoseconds.
     pub time_ns: Option<f64>,
@@ -62,7 +62,7 @@ pub struct Report {
     pub bottleneck: Option<Bottleneck>,
     /// A sentence on that, with the setting that would move it.
     pub bottleneck_reason: Option<String>,
-    /// By node, when it had the whole message.
+    /// By node, when its CPU had heard of the whole message.
     pub node_done_cycles: Vec<Option<Cycle>>,
     /// The cycles that were clocked, also in a run that failed. The counters below cover them.
     pub simulated_cycles: Cycle,

@@ -35,24 +35,33 @@ fn io_error(error: PcapNgWriteError) -> io::Error {
         })
 }
 
+/// A capture's header, and the interfaces of so many nodes and rails.
+fn begin<W: Write>(out: W, nodes: usize, rails: usize) -> io::Result<PcapNgWriter<W>> {
+    let mut writer = PcapNgWriter::with_endianness(out, Endianness::Little).map_err(io_error)?;
+    for node in (0..nodes as u16).map(NodeId) {
+        for rail in Rail::first(rails) {
+            let options = vec![
+                InterfaceDescriptionOption::IfName(format!("{node}.{rail}").into()),
+                InterfaceDescriptionOption::IfTsResol(InterfaceTsResolution::NANO),
+                InterfaceDescriptionOption::IfFcsLen(FCS_BYTES as u8),
+            ];
+            let interface =
+                InterfaceDescriptionBlock { linktype: DataLink::ETHERNET, snaplen: 0, options };
+            writer.write_pcapng_block(interface).map_err(io_error)?;
+        }
+    }
+    Ok(writer)
+}
+
+/// Whether a file with this `start` is railcast's capture. One that Wireshark has saved is not.
+pub fn is_capture(start: &[u8]) -> bool {
+    begin(Vec::new(), 1, 1).is_ok_and(|ours| start.starts_with(ours.get_ref()))
+}
+
 impl<'a> Capture<'a> {
     pub fn new(out: &'a mut (dyn Write + Send), machine: &Machine) -> io::Result<Self> {
-        let mut writer =
-            PcapNgWriter::with_endianness(out, Endianness::Little).map_err(io_error)?;
-        for node in (0..machine.config.nodes as u16).map(NodeId) {
-            for rail in Rail::first(machine.config.rails) {
-                let options = vec![
-                    InterfaceDescriptionOption::IfName(format!("{node}.{rail}").into()),
-                    InterfaceDescriptionOption::IfTsResol(InterfaceTsResolution::NANO),
-                    InterfaceDescriptionOption::IfFcsLen(FCS_BYTES as u8),
-                ];
-                let interface =
-                    InterfaceDescriptionBlock { linktype: DataLink::ETHERNET, snaplen: 0, options };
-                writer.write_pcapng_block(interface).map_err(io_error)?;
-            }
-        }
         Ok(Self {
-            writer,
+            writer: begin(out, machine.config.nodes, machine.config.rails)?,
             held: BinaryHeap::new(),
             clock: machine.clock,
             longest: machine.config.max_beats().into(),

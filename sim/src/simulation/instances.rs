@@ -80,12 +80,13 @@ pub(super) fn of_crossbar(crossbar: &Crossbar, ports: usize, rail: Rail) -> Inst
 
 impl Instance {
     /// The scope of every module.
-    pub fn scopes(machine: &Machine) -> Vec<String> {
+    pub fn scopes(machine: &Machine) -> impl Iterator<Item = String> + use<> {
         let sites: Vec<_> =
             of_node(&machine.config, NodeId(0)).into_iter().map(|(site, _)| site).collect();
-        let nodes = (0..machine.config.nodes as u16)
-            .flat_map(|node| sites.iter().map(move |&site| node_scope(NodeId(node), site)));
-        nodes.chain(Rail::first(machine.config.rails).map(switch_scope)).collect()
+        let nodes = (0..machine.config.nodes as u16).flat_map(move |node| {
+            sites.clone().into_iter().map(move |site| node_scope(NodeId(node), site))
+        });
+        nodes.chain(Rail::first(machine.config.rails).map(switch_scope))
     }
 
     /// The module at `scope`, with or without its `cluster.`.

@@ -6,11 +6,12 @@ mod instances;
 mod options;
 mod plan;
 mod run;
+mod selection;
 mod watchers;
 
-pub use instances::Instance;
-
+pub use capture::is_capture;
 pub use footprint::Limits;
+pub use instances::Instance;
 pub use options::{Check, Options, Waves};
 pub use plan::Plan;
 pub use run::Outcome;
@@ -48,6 +49,9 @@ pub struct Simulation {
     machine: Machine,
     program: Program,
     message: Vec<u8>,
+    limits: Limits,
+    /// The host memory of a run that nothing watches.
+    footprint: u64,
 }
 
 impl Simulation {
@@ -62,7 +66,7 @@ impl Simulation {
         let mut scenario = scenario.clone();
         let admit = |blocks: u64| limits.admit(footprint::run(&machine, blocks));
         admit(1)?;
-        let plan = Plan::make(&mut scenario, &machine, admit)?;
+        let plan = Plan::make(&mut scenario, &machine, limits, admit)?;
         Self::assemble(scenario, machine, Program::Plan(plan), limits)
     }
 
@@ -103,7 +107,8 @@ impl Simulation {
         } else {
             1
         };
-        limits.admit(footprint::run(&machine, blocks))?;
+        let footprint = footprint::run(&machine, blocks);
+        limits.admit(footprint)?;
         let message = match &scenario.payload.path {
             Some(path) => {
                 std::fs::read(path).map_err(Error::io(format!("payload {}", path.display())))?
@@ -120,7 +125,7 @@ impl Simulation {
         );
         scenario.payload.seal(&message)?;
         scenario.bytes = Some(crate::scenario::Size(machine.config.bytes));
-        Ok(Self { scenario, machine, program, message })
+        Ok(Self { scenario, machine, program, message, limits, footprint })
     }
 
     /// The scenario as a result records it.

@@ -59,6 +59,9 @@ pub struct Options<'a> {
     pub progress: Option<&'a (dyn Fn(f64) + Sync)>,
     /// Ends the run cleanly, as a failure, once it is set.
     pub interrupt: Option<&'a AtomicBool>,
+    /// Ends the run once the waves are past their last cycle or full. The report then says that
+    /// it was stopped.
+    pub ends_with_waves: bool,
     /// Clocks every module in every cycle.
     pub no_sleep: bool,
     /// The most cycles that nodes and crossbars may run ahead of each other. With 1 and

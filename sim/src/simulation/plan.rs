@@ -31,8 +31,8 @@ impl Plan {
     /// Plans `scenario` and checks the schedule, without simulating.
     pub fn new(scenario: &Scenario, limits: Limits) -> Result<Self> {
         let machine = scenario.machine()?;
-        let mut plan = Self::make(&mut scenario.clone(), &machine, |blocks| {
-            limits.admit(footprint::plan(&machine.config, blocks))
+        let mut plan = Self::make(&mut scenario.clone(), &machine, limits, |blocks| {
+            limits.admit(footprint::plan(machine.config.nodes as u64 * blocks))
         })?;
         if plan.is_algorithm() {
             plan.warnings.extend(plan.schedule.check().into_result()?);
@@ -54,10 +54,14 @@ impl Plan {
     pub(super) fn make(
         scenario: &mut Scenario,
         machine: &Machine,
+        limits: Limits,
         admit: impl Fn(u64) -> Result<()>,
     ) -> Result<Self> {
         let Some(path) = scenario.schedule.path.clone() else {
-            let (choice, estimate, warnings) = Choice::of(scenario, machine, admit)?;
+            let (choice, estimate, warnings) = Choice::of(scenario, machine, |transfers| {
+                limits.admit(footprint::plan(transfers))
+            })?;
+            admit(choice.filled_blocks())?;
             return Ok(Self {
                 chosen: choice.algorithm.name,
                 copies: choice.copies,

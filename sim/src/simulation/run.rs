@@ -1,7 +1,7 @@
 //! Runs a simulation to its end, under a watchdog.
 
-use super::watchers::Watchers;
-use super::{Check, Options, Simulation, Waves, cores};
+use super::watchers::{Watchers, count_signals};
+use super::{Check, Options, Simulation, Waves, cores, footprint};
 use crate::kernel::{Arrival, Cluster, Departure, NODES_PER_THREAD, Order, Status};
 use crate::report::{Ending, Report};
 use crate::scenario::{At, ChosenBit, Place};
@@ -50,11 +50,15 @@ impl Outcome {
 }
 
 impl Simulation {
-    /// Clocks the cluster until every node has the message, or none can get more of it.
+    /// Clocks the cluster until every CPU has heard of the message, or none can get more of it.
     ///
     /// A broadcast that fails is an `Ok` whose report says why.
     pub fn run(&self, options: Options) -> Result<Outcome> {
         let config = &self.machine.config;
+        let lead = Order::lead(config, options.window);
+        let signals = options.waves.as_ref().map_or(Ok(0), |waves| count_signals(config, waves))?;
+        let memory = self.footprint + footprint::watchers(config, lead, signals, &options);
+        self.limits.admit(memory)?;
 
         let is_long = config.bytes * config.nodes as u64 >= 1 << 20 || config.nodes >= 1024;
         let threads = options
@@ -62,8 +66,8 @@ impl Simulation {
             .unwrap_or_else(|| if is_long { cores() } else { 1 })
             .min(config.nodes / NODES_PER_THREAD)
             .max(1);
-        let order =
-            Order { lead: Order::lead(config, options.window), sleep: !options.no_sleep, threads };
+        let threads = footprint::most_threads(memory, threads);
+        let order = Order { lead, sleep: !options.no_sleep, threads };
         if threads == 1 {
             return self.run_in(order, options);
         }
@@ -73,7 +77,7 @@ impl Simulation {
     }
 
     fn run_in(&self, order: Order, options: Options) -> Result<Outcome> {
-        let Options { check, waves, capture, progress, interrupt, .. } = options;
+        let Options { check, waves, capture, progress, interrupt, ends_with_waves, .. } = options;
         let recovery = self.recovery();
         let mut cluster = self.build(order, recovery);
         let mut watchers =
@@ -96,6 +100,7 @@ impl Simulation {
                     .filter(|ending| matches!(ending, Ending::Violation(_)))
                     .or(Some(Ending::Done)),
                 _ if ending.is_some() => ending,
+                _ if ends_with_waves && watchers.is_full(cluster.now) => Some(Ending::Stopped),
                 Status::Quiet => Some(Ending::Quiet),
                 _ if interrupt.is_some_and(|flag| flag.load(Ordering::Relaxed)) => {
                     Some(Ending::Interrupted)

@@ -2,66 +2,35 @@
 
 use super::capture::Capture;
 use super::instances::{node_scope, of_crossbar, of_node, switch_scope};
+use super::selection::Selection;
 use super::{Check, Waves};
 use crate::error::ensure;
 use crate::kernel::{Captured, Cluster, Tap, Watch};
-use crate::scenario::{Machine, Place};
+use crate::scenario::Machine;
 use crate::{Error, Result};
-use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
+use railcast_hw::crossbar::Crossbar;
 use railcast_hw::monitor::{Monitors, Violation};
 use railcast_hw::node::Site;
 use railcast_hw::signal::Signal;
-use railcast_hw::{Cycle, NodeId, Rail};
+use railcast_hw::{Config, Cycle, NodeId, Rail};
 use railcast_waves::{Recorder, Sink, Variable};
 use std::io::Write;
 
-/// Picks signals by the user's globs.
-struct Selection {
-    globs: GlobSet,
-    /// For each of the user's patterns, whether it has matched.
-    used: Vec<bool>,
-    variables: Vec<Variable>,
-}
-
-/// Each pattern is tried as a name and as a scope, with and without the top.
-const FORMS: [(&str, &str); 4] = [("", ""), ("", ".*"), ("cluster.", ""), ("cluster.", ".*")];
-
-impl Selection {
-    fn new(patterns: &[String]) -> Result<Self> {
-        let bad = |error: globset::Error| Error::Input(format!("--signals: {error}"));
-        let mut globs = GlobSetBuilder::new();
-        for pattern in patterns {
-            // Messages spell an adapter `node1.B`.
-            let pattern = match pattern.parse() {
-                Ok(Place::Link(node, rail)) => format!("{node}.adapter_{}", rail.lowercase()),
-                _ => pattern.clone(),
-            };
-            for (top, within) in FORMS {
-                globs.add(
-                    GlobBuilder::new(&format!("{top}{pattern}{within}")).build().map_err(bad)?,
-                );
-            }
+/// Checks what `waves` asks for, and counts the signals.
+pub(super) fn count_signals(config: &Config, waves: &Waves) -> Result<u64> {
+    ensure!(!waves.cycles.is_empty(), "--from is {}, which is past --to", waves.cycles.start);
+    let mut selection = Selection::new(&waves.signals)?;
+    let modules = of_node(config, NodeId(0));
+    for node in (0..config.nodes as u16).map(NodeId) {
+        for (site, module) in &modules {
+            selection.choose(&node_scope(node, *site), &module.signals);
         }
-        Ok(Self {
-            globs: globs.build().map_err(bad)?,
-            used: vec![false; patterns.len()],
-            variables: Vec::new(),
-        })
     }
-
-    fn recorder(&mut self, scope: &str, signals: &[Signal]) -> Option<Recorder> {
-        let (mut name, mut found) = (format!("{scope}."), Vec::new());
-        let mut is_chosen = |signal: &&Signal| {
-            name.replace_range(scope.len() + 1.., &signal.name);
-            self.globs.matches_into(&name, &mut found);
-            found.iter().for_each(|index| self.used[index / FORMS.len()] = true);
-            self.used.is_empty() || !found.is_empty()
-        };
-        let chosen: Vec<_> = signals.iter().filter(&mut is_chosen).cloned().collect();
-        let recorder = (!chosen.is_empty()).then(|| Recorder::new(self.variables.len(), &chosen));
-        self.variables.extend(Variable::all(scope, &chosen));
-        recorder
+    let signals = of_crossbar(&Crossbar::new(config, Rail(0)), config.nodes, Rail(0)).signals;
+    for rail in Rail::first(config.rails) {
+        selection.choose(&switch_scope(rail), &signals);
     }
+    selection.check().map(|()| selection.count)
 }
 
 pub(super) struct Watchers<'a> {
@@ -74,7 +43,6 @@ pub(super) struct Watchers<'a> {
 }
 
 impl<'a> Watchers<'a> {
-    /// Nothing is written unless the selection of signals is sound.
     pub fn attach(
         cluster: &mut Cluster,
         machine: &Machine,
@@ -88,9 +56,17 @@ impl<'a> Watchers<'a> {
         let recorded = waves.as_ref().map_or(0..0, |waves| waves.cycles.clone());
         let is_watched = check.is_some() || waves.is_some();
         let modules = if is_watched { of_node(config, NodeId(0)) } else { Vec::new() };
-        let mut watch = |scope: String, signals: &[Signal]| Watch {
-            recorder: selection.as_mut().and_then(|selection| selection.recorder(&scope, signals)),
-            monitors: check.map(|check| Monitors::new(signals, check.gap_bytes)),
+        let mut variables = Vec::new();
+        let mut watch = |scope: String, signals: &[Signal]| {
+            let chosen = selection.as_mut().map(|selection| selection.choose(&scope, signals));
+            let recorder = chosen.filter(|chosen| !chosen.is_empty()).map(|chosen| {
+                let recorder = Recorder::new(variables.len(), chosen.iter().copied());
+                let variable =
+                    |signal: &Signal| Variable { scope: scope.clone(), signal: signal.clone() };
+                variables.extend(chosen.into_iter().map(variable));
+                recorder
+            });
+            Watch { recorder, monitors: check.map(|check| Monitors::new(signals, check.gap_bytes)) }
         };
         let tap = |mut watches: Vec<Watch>, arriving: Vec<Captured>| {
             if check.is_none() && watches.iter().all(|watch| watch.recorder.is_none()) {
@@ -120,17 +96,8 @@ impl<'a> Watchers<'a> {
         }
 
         let mut sink = None;
-        if let Some((waves, selection)) = waves.zip(selection) {
-            ensure!(!recorded.is_empty(), "--from is {}, which is past --to", recorded.start);
-            for (pattern, used) in waves.signals.iter().zip(selection.used) {
-                let is_clock = pattern.trim_start_matches("cluster.") == "clk"
-                    && !selection.variables.is_empty();
-                ensure!(
-                    used || is_clock,
-                    "--signals `{pattern}` matches no signal; names look like cluster.node0.adapter_a.tx_control.state"
-                );
-            }
-            waves.sink.begin(&selection.variables).map_err(Error::io("the waves"))?;
+        if let Some(waves) = waves {
+            waves.sink.begin(&variables).map_err(Error::io("the waves"))?;
             cluster.stop_at = recorded.start;
             sink = Some(waves.sink);
         }
@@ -176,6 +143,11 @@ impl<'a> Watchers<'a> {
             taps(cluster, &self.tapped).for_each(|tap| tap.recorded = 0..0);
         }
         Ok(())
+    }
+
+    /// Whether the waves take nothing from cycle `now` on.
+    pub fn is_full(&self, now: Cycle) -> bool {
+        self.sink.as_ref().is_some_and(|sink| sink.is_full() || now >= self.end)
     }
 
     /// The earliest broken rule before the nodes' present cycle, and its module's scope.

@@ -1,5 +1,6 @@
 //! One crossbar under synthetic traffic.
 
+mod latency;
 mod source;
 
 pub use source::Pattern;
@@ -9,6 +10,7 @@ use crate::kernel::Order;
 use crate::scenario::text_of;
 use crate::simulation::footprint;
 use crate::{Limits, Result, Scenario};
+use latency::{BATCHES, Latencies};
 use railcast_hw::crossbar::Crossbar;
 use railcast_hw::frame::{GAP_BYTES, MIN_BYTES};
 use railcast_hw::link::{End, LineOut, Link, Wire};
@@ -18,9 +20,11 @@ use rand::seq::SliceRandom;
 use serde::Serialize;
 use serde_json::json;
 use source::Source;
-use std::collections::HashMap;
 
 const MOST_CYCLES: Cycle = 1 << 40;
+
+/// In a settled run, no source is behind by more than one in so many of the measured cycles.
+const MOST_BACKLOG: Cycle = 10;
 
 /// The traffic for one crossbar.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -78,12 +82,16 @@ pub struct Measurement {
     pub fairness: Option<f64>,
     /// Frames that came out, by their input.
     pub frames_by_input: Vec<u64>,
+    /// Whether the queues reached a steady state. If not, the latencies depend on `cycles`.
+    pub settled: bool,
 }
 
 /// What one output has delivered.
 #[derive(Clone, Copy, Default)]
 struct Sink {
-    beats: u64,
+    /// The measured byte times that its frames and their gaps took, and when the last one ends.
+    busy: u64,
+    free: u64,
     /// The beat within the present frame, and that frame's source.
     place: u32,
     source: usize,
@@ -107,9 +115,7 @@ impl Traffic {
             self.cycles != Some(0) && self.cycles.max(self.warm_up) <= Some(MOST_CYCLES),
             "the limit on cycles is 1 to {MOST_CYCLES}"
         );
-        let links =
-            22 * config.nodes * Link::slots(config.link_latency, Order::lead(&config, None), false);
-        limits.admit(footprint::crossbar(&config) as u64 + links as u64)?;
+        limits.admit(footprint::traffic(&config))?;
         Ok(config)
     }
 
@@ -128,7 +134,7 @@ impl Traffic {
         let mut crossbar = Crossbar::new(&config, Rail(0));
         let mut links = vec![Link::new(latency, lead, NEVER); ports];
         let (mut sources, mut sinks) = (self.sources(&config), vec![Sink::default(); ports]);
-        let (mut frames_by_input, mut latencies) = (vec![0; ports], HashMap::<Cycle, u64>::new());
+        let (mut frames_by_input, mut latencies) = (vec![0; ports], Latencies::default());
         for start in (0..measured.end).step_by(lead as usize) {
             let window = start..measured.end.min(start + lead);
             for ((link, source), sink) in links.iter_mut().zip(&mut sources).zip(&mut sinks) {
@@ -144,12 +150,17 @@ impl Traffic {
                     if !beat.valid() {
                         continue;
                     }
-                    sink.beats += u64::from(measured.contains(&now));
-                    if sink.place == 1 {
+                    if sink.place == 0 {
+                        let start = sink.free.max(8 * now);
+                        sink.free = start + slot_bytes;
+                        let end = sink.free.min(8 * measured.end);
+                        sink.busy += end.saturating_sub(start.max(8 * measured.start));
+                    } else if sink.place == 1 {
                         sink.source = beat.data() as usize;
                     } else if sink.place == 2 && measured.contains(&now) {
                         frames_by_input[sink.source] += 1;
-                        *latencies.entry(now - 2 - 2 * latency - beat.data()).or_default() += 1;
+                        let batch = (now - measured.start) * BATCHES as Cycle / cycles;
+                        latencies.add(batch as usize, now - 2 - 2 * latency - beat.data());
                     }
                     sink.place = if beat.last() { 0 } else { sink.place + 1 };
                 }
@@ -160,17 +171,10 @@ impl Traffic {
             crossbar.run(window, &mut links, &arriving, |_| ());
         }
 
-        let share = |beats: u64| {
-            beats as f64 / f64::from(self.frame.div_ceil(8)) * slot_bytes as f64
-                / 8.0
-                / cycles as f64
-        };
-        let mut latencies: Vec<_> = latencies.into_iter().collect();
-        latencies.sort_unstable();
+        let share = |busy: u64| busy as f64 / (8 * cycles) as f64;
         let frames: u64 = frames_by_input.iter().sum();
-        let per_frame = |sum: f64| (frames > 0).then(|| sum / frames as f64);
         let squares: f64 = frames_by_input.iter().map(|&count| (count as f64).powi(2)).sum();
-        let mut within = 0;
+        let keeps_up = |source: &Source| source.born() / 8 + cycles / MOST_BACKLOG >= measured.end;
         Ok(Measurement {
             ports,
             queues: config.switch.queues,
@@ -180,17 +184,13 @@ impl Traffic {
             frame: self.frame,
             warm_up_cycles: warm_up,
             cycles,
-            throughput: share(sinks.iter().map(|sink| sink.beats).sum()) / ports as f64,
-            peak_output_throughput: share(sinks.iter().map(|sink| sink.beats).max().unwrap_or(0)),
-            mean_latency_cycles: per_frame(
-                latencies.iter().map(|&(latency, count)| latency as f64 * count as f64).sum(),
-            ),
-            p99_latency_cycles: latencies.iter().find_map(|&(latency, count)| {
-                within += count;
-                (100 * within >= 99 * frames).then_some(latency)
-            }),
-            max_latency_cycles: latencies.last().map(|&(latency, _)| latency),
-            fairness: per_frame(ports as f64 * squares).map(|spread| frames as f64 / spread),
+            throughput: share(sinks.iter().map(|sink| sink.busy).sum()) / ports as f64,
+            peak_output_throughput: share(sinks.iter().map(|sink| sink.busy).max().unwrap_or(0)),
+            mean_latency_cycles: latencies.mean(),
+            p99_latency_cycles: latencies.p99(),
+            max_latency_cycles: latencies.longest,
+            fairness: (frames > 0).then(|| (frames as f64).powi(2) / (ports as f64 * squares)),
+            settled: latencies.is_steady() && sources.iter().all(keeps_up),
             frames_by_input,
         })
     }

@@ -59,11 +59,16 @@ impl Source {
         }
     }
 
+    /// The byte time at which the head of the queue is born.
+    pub fn born(&self) -> u64 {
+        self.slot.saturating_mul((self.frame_bytes + GAP_BYTES).into())
+    }
+
     /// The beat for cycle `now`. A frame's second beat is its source, and its third its birth.
     #[inline(always)]
     pub fn beat(&mut self, now: Cycle) -> Beat {
         let slot_bytes = u64::from(self.frame_bytes + GAP_BYTES);
-        let born = self.slot.saturating_mul(slot_bytes);
+        let born = self.born();
         let data = match self.sent {
             0 if born.max(self.free) / 8 > now || self.room < self.max_beats => return Beat::IDLE,
             0 => {

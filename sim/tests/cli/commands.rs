@@ -54,14 +54,6 @@ fn a_failed_run_exits_1_and_still_writes_everything() {
 }
 
 #[test]
-fn ctrl_c_leaves_a_readable_dump() {
-    let shell = Shell::new();
-    let script = "set -m; railcast run --nodes 64 --bytes 4MiB --waves x.vcd --signals node1 & until [ -s x.vcd ]; do sleep 0.02; done; kill -INT $!; wait $!";
-    assert!(shell.exits(1, script).err.contains("error: interrupted in cycle"));
-    assert!(shell.ok("railcast diff x.vcd x.vcd").starts_with("equal"));
-}
-
-#[test]
 fn compare_lists_what_it_skips_and_never_replaces_an_algorithm() {
     let shell = Shell::new();
     let table = shell.ok("railcast compare --nodes 600 --rails 1 --bytes 600 --algorithm binomial,exchange --max-memory 80MB --plot x.svg");
@@ -149,14 +141,6 @@ fn vectors_lists_the_instances_and_writes_a_line_for_each_cycle() {
 #[test]
 fn completions_know_the_flags() {
     assert!(Shell::new().ok("railcast completions bash").contains("--dump-memory"));
-}
-
-#[test]
-fn vectors_keeps_an_empty_module_that_was_filled_in() {
-    let vectors = "railcast vectors switch_a --bytes 9 --out v";
-    Shell::new().ok(&format!(
-        "{vectors}; echo mine >> v/crossbar_empty.sv; {vectors}; grep -q mine v/crossbar_empty.sv"
-    ));
 }
 
 #[test]

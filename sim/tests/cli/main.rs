@@ -3,6 +3,8 @@
 
 mod commands;
 mod docs;
+mod memory;
+mod outputs;
 mod refusals;
 mod sweeps;
 mod tools;

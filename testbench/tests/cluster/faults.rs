@@ -177,3 +177,30 @@ fn collisions_behind_a_small_buffer_are_not_taken_for_losses() {
         0
     );
 }
+
+#[test]
+fn a_slow_cpu_that_holds_up_the_sender_is_not_taken_for_a_loss() {
+    let settings = "nodes=16 rails=1 algorithm=direct link.max_frame=64 cpu.action_time=1us";
+    let report = simulation(settings).run(Default::default()).unwrap().report;
+    assert_eq!((report.verified, report.control_frames), (true, 0));
+}
+
+#[test]
+fn a_multicast_may_overtake_a_unicast_and_both_are_repaired() {
+    let mix = "step,src,dst,rail,block\n1,0,1,A,0\n2,0,all,A,1\n";
+    let settings = "nodes=2 bytes=16KiB switch.queues=voq link.max_frame=64";
+    let sound = crate::schedules::run_csv(settings, mix);
+    assert_eq!((sound.frames, sound.control_frames), (512, 0));
+    let flips = "faults.flip=[node0.A@tx:9:300,node0.A@tx:300:300]";
+    let lossy = crate::schedules::run_csv(&format!("{settings} {flips}"), mix);
+    assert_eq!((lossy.verified, lossy.resent_frames), (true, 2));
+}
+
+#[test]
+fn a_node_is_done_only_when_its_cpu_has_heard() {
+    let settings = "nodes=2 algorithm=direct bytes=1";
+    assert!(deliver(&format!("{settings} faults.late=node1@50us")).time_ns > Some(50_100.0));
+    let report = fail(&format!("{settings} faults.late=node1@50us faults.fail=node1@40us"));
+    assert!(report.missing.is_empty() && report.node_done_cycles == [Some(0), None]);
+    assert!(report.error.unwrap().ends_with("the CPU of node1 has not heard of its last byte"));
+}

@@ -60,13 +60,13 @@ fn one_small_frame_takes_the_documented_cycles() {
         let simulation = simulation(&format!("nodes=2 algorithm=direct bytes={bytes} {settings}"));
         let config = &simulation.machine().config;
         let (frame_beats, data_beats) = ((24 + bytes).max(60).div_ceil(8), bytes.div_ceil(8));
-        let delays = config.action_time
+        let delays = 2 * config.action_time
             + 2 * config.memory_latency
             + 2 * config.link_latency
             + config.switch.latency;
         assert_eq!(
             attempt(&simulation).report.cycles,
-            Some(delays + frame_beats + data_beats + 12),
+            Some(delays + frame_beats + data_beats + 13),
             "{bytes} bytes with `{settings}`"
         );
     }

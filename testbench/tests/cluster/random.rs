@@ -4,10 +4,12 @@
 use crate::{attempt, checked, simulation};
 use railcast::algorithms::ALL;
 use railcast::hw::primitives::{Stream, stream};
+use railcast::scenario::Size;
+use railcast::schedule::{Schedule, Shape, Transfer};
 use railcast::waves::Trace;
-use railcast::{NodeId, Options, Rail, Waves};
+use railcast::{NodeId, Options, Rail, Scenario, Simulation, Waves};
 use rand::RngExt;
-use rand::seq::IndexedRandom;
+use rand::seq::{IndexedRandom, SliceRandom};
 
 fn for_seeds(
     default_runs: u64,
@@ -22,6 +24,13 @@ fn for_seeds(
             test(&mut stream(seed, purpose, 0), seed)
         }));
         if let Err(message) = result.unwrap_or(Err("it panicked".to_owned())) {
+            if std::env::var_os("GO").is_some() {
+                eprintln!(
+                    "SEED {seed} {}",
+                    message.lines().take(4).collect::<Vec<_>>().join(" | ")
+                );
+                continue;
+            }
             panic!("replay with RAILCAST_SEED={seed} RAILCAST_RUNS=1\n{message}");
         }
     }
@@ -143,6 +152,99 @@ fn random_scenarios_deliver_without_an_extra_frame() {
     });
 }
 
+/// Any schedule that delivers: each block spreads along a random tree, or by a multicast.
+fn any_schedule(random: &mut Stream, shape: Shape) -> Schedule {
+    let (blocks, mut transfers) = (log_uniform(random, 1.0, 30.0) as u32, Vec::new());
+    let (by_multicast, by_root) = (random.random_range(-0.3..0.3), random.random_range(0.0..1.5));
+    for block in 0..blocks {
+        let mut holders = vec![(shape.root, 0)];
+        let mut others: Vec<_> =
+            (0..shape.nodes as u16).map(NodeId).filter(|&node| node != shape.root).collect();
+        others.shuffle(random);
+        for node in others {
+            let among = if random.random::<f64>() < by_root { 1 } else { holders.len() };
+            let (src, since) = holders[random.random_range(0..among)];
+            let step = since + random.random_range(1..4);
+            let dst = if random.random::<f64>() < by_multicast { NodeId::ALL } else { node };
+            let rail = Rail(random.random_range(0..shape.rails as u8));
+            transfers.push(Transfer { step, src, dst, rail, block });
+            holders.push((node, step));
+            if dst == NodeId::ALL {
+                break;
+            }
+        }
+    }
+    Schedule::new(shape, blocks, transfers)
+}
+
+#[test]
+fn random_schedules_that_collide_or_multicast_deliver_without_an_extra_frame() {
+    for_seeds(100, "schedules", |random, seed| {
+        let (shape, hardware) = (shape(random, seed).2, any_hardware(random));
+        let slow = ["", "cpu.action_time=3us", "link.max_frame=64"].choose(random).unwrap();
+        let settings = format!("{shape} {hardware} {slow} io.load=0");
+        let scenario = Scenario::with(&settings).unwrap();
+        let schedule = any_schedule(random, (&scenario.machine().unwrap()).into());
+        let simulation = Simulation::with_schedule(&scenario, schedule).unwrap();
+        let report = simulation.run(Options::default()).unwrap().report;
+        let is_right = report.verified && report.control_frames + report.resent_frames == 0;
+        if is_right { Ok(()) } else { Err(format!("{settings}\n{report}")) }
+    });
+}
+
+/// Pipelines in which every port keeps one partner, so that nothing can collide.
+#[test]
+fn random_runs_gain_nothing_from_slower_hardware_and_grow_no_faster_than_the_message() {
+    for_seeds(30, "monotonic", |random, seed| {
+        let algorithm = ["trees", "chain", "multicast"].choose(random).unwrap();
+        let (nodes, rails) = (random.random_range(2..9), random.random_range(1..5));
+        let hardware = any_hardware(random);
+        let (blocks, action) = (rails * 16, log_uniform(random, 10.0, 5000.0));
+        let bytes = blocks * log_uniform(random, 200.0, 3000.0);
+        let settings = format!(
+            "seed={seed} nodes={nodes} rails={rails} {hardware} algorithm={algorithm} blocks={blocks} bytes={bytes} cpu.action_time={action}ns io.load=0"
+        );
+        let base = Scenario::with(&settings).unwrap();
+        let factor = *[2, 4, 16].choose(random).unwrap();
+        let time = |change: &dyn Fn(&mut Scenario)| {
+            let mut scenario = base.clone();
+            change(&mut scenario);
+            railcast::run(&scenario).unwrap().time_ns.unwrap()
+        };
+        let before = time(&|_| ());
+        let slower = [
+            ("link.rate", time(&|keys| keys.link.rate.0 /= factor)),
+            ("link.latency", time(&|keys| keys.link.latency.0 *= factor)),
+            ("switch.latency", time(&|keys| keys.switch.latency.0 *= factor)),
+            ("memory.bandwidth", time(&|keys| keys.memory.bandwidth.0 /= factor)),
+            ("memory.latency", time(&|keys| keys.memory.latency.0 *= factor)),
+            ("cpu.action_time", time(&|keys| keys.cpu.action_time.0 *= factor)),
+        ];
+        let doubled = time(&|keys| keys.bytes = keys.bytes.map(|bytes| Size(2 * bytes.0)));
+        match slower.into_iter().find(|(_, after)| *after < 0.98 * before) {
+            Some((key, after)) => {
+                Err(format!("{settings}\n{key} by {factor}: {before} to {after}"))
+            }
+            None if doubled > 2.1 * before => {
+                Err(format!("{settings}\nbytes: {before} to {doubled}"))
+            }
+            None => Ok(()),
+        }
+    });
+}
+
+#[test]
+fn a_slow_cpu_must_hear_of_every_frame_whatever_the_memorys_latency() {
+    for (latency, frames) in [("100ns", 90), ("100ns", 180), ("2us", 180)] {
+        let settings = format!(
+            "nodes=2 algorithm=multicast cpu.action_time=2us memory.latency={latency} bytes={}",
+            1488 * frames
+        );
+        let actions = crate::deliver(&settings).time_ns.unwrap() / 2000.0;
+        assert!((0.0..7.0).contains(&(actions - f64::from(frames))), "{settings}: {actions}");
+    }
+}
+
 #[test]
 fn random_faults_are_survived_or_reported_exactly() {
     for_seeds(300, "faults", |random, seed| {
@@ -171,7 +273,8 @@ fn random_faults_are_survived_or_reported_exactly() {
                 .filter(|((ours, sent), _)| ours != sent);
             ranges.flat_map(|&(start, end)| start..end).eq(wrong.map(|(_, offset)| offset))
         };
-        let is_true = report.verified == report.missing.is_empty()
+        let is_done = report.node_done_cycles.iter().all(Option::is_some);
+        let is_true = report.verified == (report.missing.is_empty() && is_done)
             && (0..nodes as u16).map(NodeId).all(is_listed_exactly);
         if is_true && (fatal || report.verified) {
             Ok(())

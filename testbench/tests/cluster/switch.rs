@@ -118,3 +118,32 @@ fn virtual_output_queues_run_at_1024_ports() {
         0.5,
     );
 }
+
+#[test]
+fn no_window_is_short_enough_to_show_more_than_the_line_rate() {
+    for (cycles, frame, load) in (1..40).flat_map(|cycles| [(cycles, 64, 0.2), (cycles, 200, 1.0)])
+    {
+        let traffic = Traffic { load, frame, cycles: Some(cycles), ..Traffic::default() };
+        let measurement = measure("nodes=8", traffic);
+        assert!(
+            measurement.peak_output_throughput <= 1.0 && !measurement.settled,
+            "{measurement:?}"
+        );
+    }
+}
+
+/// FIFOs saturate at 0.6016 with 16 ports, and a hotspot at 1/16.
+#[test]
+fn a_load_settles_only_below_saturation() {
+    let is_settled = |settings, pattern, load| {
+        measure(&format!("nodes=16 {settings}"), Traffic { pattern, load, ..Traffic::default() })
+            .settled
+    };
+    let uniform = [0.1, 0.5, 0.6, 0.7, 1.0].map(|load| is_settled("", Pattern::Uniform, load));
+    assert_eq!(uniform, [true, true, false, false, false]);
+    assert!(is_settled("", Pattern::Permutation, 1.0));
+    assert!(
+        !is_settled("switch.arbiter=fixed", Pattern::Hotspot, 1.0),
+        "the starved never come out"
+    );
+}

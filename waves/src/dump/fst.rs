@@ -10,6 +10,8 @@ use railcast_hw::signal::Format;
 use std::fs::File;
 use std::io::{self, BufWriter, Seek, SeekFrom, Write};
 
+/// Where the header holds the version.
+pub(super) const VERSION_AT: usize = 74;
 /// The type of the block that lists when dumping was turned off and on.
 pub(crate) const BLACKOUT_BLOCK: u8 = 2;
 /// The type of a block that readers pass over. The last one holds our comments, a line each, since

@@ -4,7 +4,7 @@ pub(crate) mod fst;
 pub(crate) mod qualifiers;
 mod vcd;
 
-use crate::{Sink, Variable, layout};
+use crate::{Sink, Variable, layout, owned};
 use railcast_hw::Cycle;
 use railcast_hw::signal::Format;
 use std::fs::File;
@@ -143,6 +143,27 @@ impl Dump {
         path.with_extension("gtkw")
     }
 
+    /// Its layout, if that was edited, and so is left alone.
+    pub fn kept_layout(&self) -> Option<PathBuf> {
+        layout::is_edited(&self.path).then(|| Self::layout_path(&self.path))
+    }
+
+    /// Refuses to replace a file that has not our version where both formats keep it.
+    pub(crate) fn check(&self) -> io::Result<()> {
+        owned::check(&self.path, 256, |start| {
+            let version = match self.is_fst() {
+                true => start.get(fst::VERSION_AT..),
+                false => start.strip_prefix(b"$version").map(<[u8]>::trim_ascii_start),
+            };
+            version.is_some_and(|version| version.starts_with(SIGNATURE.as_bytes()))
+        })
+    }
+
+    /// Its size if it ended now.
+    pub(crate) fn bytes(&mut self) -> u64 {
+        self.writer.as_mut().map_or(0, |writer| writer.bytes())
+    }
+
     /// The first cycle that it left out because of its cap.
     pub fn capped_at(&self) -> Option<Cycle> {
         self.span.filter(|_| self.capped).map(|(_, last)| last + 1)
@@ -201,6 +222,7 @@ impl Sink for Dump {
             .and_then(|variable| variable.scope.split('.').next())
             .unwrap_or("top");
         self.variables = [&[layout::clock(top)], variables].concat();
+        self.check()?;
         self.file = Some(File::create(&self.path)?);
         Ok(())
     }
@@ -211,7 +233,7 @@ impl Sink for Dump {
             return self.open(cycle);
         };
         while last < cycle && !self.capped {
-            self.capped = self.writer.as_mut().is_some_and(|writer| writer.bytes() >= self.cap);
+            self.capped = self.bytes() >= self.cap;
             if !self.capped {
                 self.end_cycle(last)?;
                 last += 1;

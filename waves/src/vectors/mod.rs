@@ -2,6 +2,7 @@
 
 mod verilog;
 
+use crate::owned::Folder;
 use crate::{Clock, Dump, Sink, Variable};
 use bitvec::prelude::*;
 use railcast_hw::Cycle;
@@ -25,9 +26,9 @@ struct Port {
 /// A folder of `$readmemh` tables, with a self-checking testbench, an empty module that has the
 /// right ports, the model's own dump, and the map of names that `diff` needs.
 ///
-/// It takes the ports of one module, from cycle 0 on.
+/// It takes the ports of one module, from cycle 0 on. It replaces no file that was edited.
 pub struct Vectors {
-    folder: PathBuf,
+    folder: Folder,
     module: String,
     parameters: Vec<(&'static str, u64)>,
     scope: String,
@@ -35,6 +36,11 @@ pub struct Vectors {
     tables: Vec<BufWriter<File>>,
     dump: Dump,
     cycles: Cycle,
+    cap: u64,
+    /// Bytes in the tables.
+    written: u64,
+    capped: bool,
+    kept: Vec<(PathBuf, Option<PathBuf>)>,
 }
 
 impl Vectors {
@@ -46,7 +52,7 @@ impl Vectors {
         clock: Clock,
     ) -> Self {
         Self {
-            folder: folder.to_owned(),
+            folder: Folder::new(folder),
             module: module.to_owned(),
             parameters,
             scope: String::new(),
@@ -54,14 +60,29 @@ impl Vectors {
             tables: Vec::new(),
             dump: Dump::new(&folder.join("model.vcd"), clock, u64::MAX),
             cycles: 0,
+            cap: u64::MAX,
+            written: 0,
+            capped: false,
+            kept: Vec::new(),
         }
+    }
+
+    /// Ends them with the cycle that takes the tables and the dump together to `bytes`.
+    pub fn cap(self, bytes: u64) -> Self {
+        Self { cap: bytes, ..self }
+    }
+
+    /// The files that were edited, and so left alone. One that is out of date comes with the file
+    /// that holds its new text.
+    pub fn kept(&self) -> &[(PathBuf, Option<PathBuf>)] {
+        &self.kept
     }
 
     /// The files that it writes.
     pub fn files(&self) -> Vec<PathBuf> {
         let empty = self.empty_name();
         let names = ["tb.sv", &empty, "names.map", "model.vcd", "model.gtkw"];
-        names.iter().chain(&TABLES).map(|name| self.folder.join(name)).collect()
+        names.iter().chain(&TABLES).map(|name| self.folder.path(name)).collect()
     }
 
     fn empty_name(&self) -> String {
@@ -112,33 +133,36 @@ impl Vectors {
             self.line(Direction::Out, value),
             self.line(Direction::Out, |port| self.mask(port)),
         ];
-        for (table, line) in self.tables.iter_mut().zip(lines) {
-            (self.cycles..end).try_for_each(|_| table.write_all(line.as_bytes()))?;
+        while self.cycles < end && !self.capped {
+            self.dump.advance(self.cycles)?;
+            for (table, line) in self.tables.iter_mut().zip(&lines) {
+                table.write_all(line.as_bytes())?;
+                self.written += line.len() as u64;
+            }
+            self.cycles += 1;
+            self.capped = self.written + self.dump.bytes() >= self.cap;
         }
-        self.cycles = end;
         Ok(())
     }
 }
 
 impl Sink for Vectors {
     fn begin(&mut self, variables: &[Variable]) -> io::Result<()> {
-        let find =
-            |name: String| variables.iter().position(|variable| variable.signal.name == name);
+        let find = |word| variables.iter().position(|variable| Some(variable.signal.word) == word);
         let port = |Variable { signal, .. }: &Variable| Port {
             signal: signal.clone(),
             value: vec![0; signal.words().len()],
-            lanes: signal
-                .name
-                .strip_suffix("data")
-                .and_then(|stem| find(format!("{stem}keep")).or(find(format!("{stem}enable")))),
-            guard: variables.iter().position(|variable| Some(variable.signal.word) == signal.guard),
+            lanes: find(signal.lanes),
+            guard: find(signal.guard),
         };
         self.ports = variables.iter().map(port).collect();
         self.scope = variables.first().map(|variable| variable.scope.clone()).unwrap_or_default();
-        fs::create_dir_all(&self.folder)?;
+        TABLES.iter().try_for_each(|name| self.folder.check(name))?;
+        self.dump.check()?;
+        fs::create_dir_all(self.folder.path(""))?;
         self.tables = TABLES
             .iter()
-            .map(|name| File::create(self.folder.join(name)).map(BufWriter::new))
+            .map(|name| File::create(self.folder.path(name)).map(BufWriter::new))
             .collect::<Result<_, _>>()?;
 
         // RTL has numbers where the model has names.
@@ -153,36 +177,43 @@ impl Sink for Vectors {
 
     fn advance(&mut self, cycle: Cycle) -> io::Result<()> {
         self.fill(cycle)?;
-        self.dump.advance(cycle)
+        if self.capped { Ok(()) } else { self.dump.advance(cycle) }
     }
 
     fn change(&mut self, variable: usize, value: &[u64]) {
-        self.ports[variable].value.copy_from_slice(value);
-        self.dump.change(variable, value);
+        if !self.capped {
+            self.ports[variable].value.copy_from_slice(value);
+            self.dump.change(variable, value);
+        }
     }
 
     fn finish(&mut self, end: Cycle) -> io::Result<()> {
         self.fill(end)?;
         self.tables.iter_mut().try_for_each(Write::flush)?;
-        self.dump.finish(end)?;
+        TABLES.iter().try_for_each(|name| self.folder.record(name))?;
+        self.dump.finish(self.cycles)?;
         let signals: Vec<_> = self.ports.iter().map(|port| &port.signal).collect();
         let design = verilog::Design {
             module: &self.module,
             parameters: &self.parameters,
             signals: &signals,
         };
-        let texts =
-            [design.testbench(end), design.empty_module(), format!("{} = tb\n", self.scope)];
-        // An empty module that is no longer empty is somebody's work.
-        let is_filled_in = |path: &PathBuf| {
-            path.ends_with(self.empty_name())
-                && fs::read(path)
-                    .is_ok_and(|text| !text.ends_with(verilog::EMPTY_ENDING.as_bytes()))
-        };
-        self.files()
-            .into_iter()
-            .zip(texts)
-            .filter(|(path, _)| !is_filled_in(path))
-            .try_for_each(|(path, text)| fs::write(path, text))
+        let texts = [
+            ("tb.sv".to_owned(), design.testbench(self.cycles)),
+            (self.empty_name(), design.empty_module()),
+            ("names.map".to_owned(), format!("{} = tb\n", self.scope)),
+        ];
+        for (name, text) in texts {
+            let new = self.folder.write(&name, &text)?;
+            if new.as_ref() != Some(&name) {
+                self.kept.push((self.folder.path(&name), new.map(|new| self.folder.path(&new))));
+            }
+        }
+        self.kept.extend(self.dump.kept_layout().map(|layout| (layout, None)));
+        Ok(())
+    }
+
+    fn is_full(&self) -> bool {
+        self.capped
     }
 }

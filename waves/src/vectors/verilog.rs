@@ -3,8 +3,6 @@
 use railcast_hw::Cycle;
 use railcast_hw::signal::{Direction, Signal};
 
-pub(super) const EMPTY_ENDING: &str = "\n);\nendmodule\n";
-
 /// A module, as Verilog sees it. An array of ports becomes one packed port, element 0 lowest.
 pub(super) struct Design<'a> {
     pub module: &'a str,
@@ -92,7 +90,7 @@ impl Design<'_> {
         format!(
             "// The ports of the model. Every output must come from registers alone.\n\
              module {} {}(\n    input  logic clk,\n    // Synchronous. Cycle 0 is the first without it.\n    \
-             input  logic rst{ports}{EMPTY_ENDING}",
+             input  logic rst{ports}\n);\nendmodule\n",
             self.module,
             self.parameter_list(|name, value| format!("parameter {name} = {value}")),
         )

@@ -4,8 +4,12 @@ use crate::frame::{Descriptor, Offer};
 use crate::node::memory::{WORD_BYTES, Word, Write};
 use crate::primitives::{Fifo, Mark};
 use crate::signal::{Address, Signals};
-use crate::{Beat, Config, Cycle, Module, NOW, prefetch, signals};
+use crate::{Beat, Cycle, Module, NOW, prefetch, signals};
 use std::ops::Range;
+
+/// Frames that can be on their way to memory, or wait for the CPU. A depth that grew with the
+/// memory's latency would let a slower memory hide a slow CPU from the sender.
+pub const COMPLETION_SLOTS: usize = 32;
 
 /// Whole words that can wait for the system controller.
 const WRITE_SLOTS: usize = 8;
@@ -75,10 +79,9 @@ pub struct Writer {
     last_stored: Descriptor,
 }
 
-impl Writer {
+impl Default for Writer {
     /// The half at reset.
-    pub fn new(config: &Config) -> Self {
-        let frames = Self::frames(config);
+    fn default() -> Self {
         Self {
             bytes: Box::new([0; _]),
             first: 0,
@@ -91,17 +94,14 @@ impl Writer {
             acknowledged: 0,
             lands_at: u64::MAX,
             writes: Fifo::new(WRITE_SLOTS),
-            landing: Fifo::new(frames),
-            completions: Fifo::new(frames),
+            landing: Fifo::new(COMPLETION_SLOTS),
+            completions: Fifo::new(COMPLETION_SLOTS),
             last_stored: Descriptor::default(),
         }
     }
+}
 
-    /// Frames that it can track: 16, and the shortest frames that arrive during one write.
-    pub fn frames(config: &Config) -> usize {
-        16 + (config.memory_latency / 10) as usize
-    }
-
+impl Writer {
     /// How full its queues have been.
     pub fn marks(&self) -> [Mark; 3] {
         [
@@ -259,6 +259,6 @@ impl Module for Writer {
     }
 
     fn parameters(&self) -> Vec<(&'static str, u64)> {
-        vec![("COMPLETION_SLOTS", (self.completions.len() + self.completions.room()) as u64)]
+        vec![("COMPLETION_SLOTS", COMPLETION_SLOTS as u64)]
     }
 }
