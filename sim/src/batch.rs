@@ -1,9 +1,8 @@
-//! Runs many scenarios on all cores within a memory cap, and hands the results on in order.
+//! Runs many scenarios on all cores within a memory cap, and hands on each result as it comes.
 
 use crate::algorithms::{self, Choice};
 use crate::simulation::{cores, footprint};
 use crate::{Error, Limits, Options, Report, Result, Scenario, Simulation};
-use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Condvar, Mutex, mpsc};
 
@@ -25,7 +24,7 @@ pub(crate) type Attempt = Result<(Report, Vec<String>)>;
 
 impl Batch<'_> {
     /// Runs `scenario(0)` to `scenario(count - 1)`. `digest` shrinks each result as it comes, and
-    /// `take` gets those in order.
+    /// `take` gets those at once, in no fixed order.
     pub(crate) fn run<T: Send>(
         &self,
         count: usize,
@@ -62,10 +61,14 @@ impl Batch<'_> {
                         interrupt: self.interrupt,
                         ..Options::default()
                     };
-                    Ok((
-                        simulation.run(options)?.report,
-                        simulation.plan().map(|plan| plan.warnings.clone()).unwrap_or_default(),
-                    ))
+                    let outcome = simulation.run(options)?;
+                    let planned =
+                        simulation.plan().into_iter().flat_map(|plan| plan.warnings.clone());
+                    let unstruck = outcome.unstruck_flips().map(|flip| {
+                        format!("faults.flip {flip} had no effect: no such bit crossed that link")
+                    });
+                    let warnings = planned.chain(unstruck).collect();
+                    Ok((outcome.report, warnings))
                 })
             });
             tell(1.0);
@@ -79,25 +82,21 @@ impl Batch<'_> {
                     (&next, &attempt, &digest, &is_interrupted);
                 scope.spawn(move || {
                     for index in std::iter::repeat_with(|| next.fetch_add(1, Relaxed))
-                        .take_while(|&index| index < count)
+                        .take_while(|&index| index < count && !is_interrupted())
                     {
                         let result = attempt(index);
-                        if is_interrupted() || sender.send((index, digest(index, result))).is_err()
-                        {
+                        let is_cut = is_interrupted()
+                            && !result.as_ref().is_ok_and(|(report, _)| report.verified);
+                        if is_cut || sender.send(digest(index, result)).is_err() {
                             break;
                         }
                     }
                 });
             }
-            let (mut early, mut turn) = (BTreeMap::new(), 0);
-            for (index, result) in results {
-                early.insert(index, result);
-                while let Some(result) = early.remove(&turn) {
-                    take(result)?;
-                    turn += 1;
-                }
-            }
-            if turn == count { Ok(()) } else { Err(Error::Interrupted) }
+            let taken = results
+                .into_iter()
+                .try_fold(0, |taken, result| take(result).map(|()| taken + 1))?;
+            if taken == count { Ok(()) } else { Err(Error::Interrupted) }
         })
     }
 }

@@ -3,8 +3,9 @@
 use crate::algorithms::{self, Choice};
 use crate::report::show_time;
 use crate::scenario::{File, Size};
-use crate::{Batch, Error, Limits, Plan, Report, Result, Scenario};
+use crate::{Batch, Error, Plan, Report, Result, Scenario};
 use comfy_table::{CellAlignment, Table, presets};
+use std::collections::BTreeMap;
 use std::fmt;
 
 /// The results side by side. It displays as the table of `railcast compare`.
@@ -33,21 +34,13 @@ pub fn compare(scenario: &Scenario, names: &[String], batch: Batch) -> Result<Co
     let mut scenarios: Vec<_> =
         names.iter().map(String::as_str).chain(all).map(of).collect::<Result<_>>()?;
     if base.schedule.path.is_some() {
-        Plan::new(&base, Limits::default())?;
+        Plan::new(&base, batch.limits)?;
         scenarios.push(base.clone());
     }
 
-    let mut comparison = Comparison::default();
-    let take = |(index, attempt): (usize, crate::batch::Attempt)| {
-        match attempt {
-            Ok((report, warnings)) => {
-                comparison.reports.push(report);
-                comparison.warnings.extend(warnings);
-            }
-            Err(error) => {
-                comparison.skipped.push((scenarios[index].algorithm.clone(), error.to_string()))
-            }
-        }
+    let mut attempts = BTreeMap::new();
+    let take = |(index, attempt)| {
+        attempts.insert(index, attempt);
         Ok(())
     };
     batch.run(
@@ -56,6 +49,21 @@ pub fn compare(scenario: &Scenario, names: &[String], batch: Batch) -> Result<Co
         |index, attempt| (index, attempt),
         take,
     )?;
+    let mut comparison = Comparison::default();
+    for (scenario, attempt) in scenarios.iter().zip(attempts.into_values()) {
+        match attempt {
+            Ok((report, mut warnings)) => {
+                comparison.reports.push(report);
+                warnings.retain(|warning| !comparison.warnings.contains(warning));
+                comparison.warnings.extend(warnings);
+            }
+            Err(error) => {
+                let name =
+                    scenario.schedule.path.as_ref().map_or(&*scenario.algorithm, |_| "schedule");
+                comparison.skipped.push((name.to_owned(), error.to_string()));
+            }
+        }
+    }
     if let Some((_, reason)) = comparison.skipped.first().filter(|_| comparison.reports.is_empty())
     {
         return Err(Error::Input(reason.clone()));

@@ -1,6 +1,5 @@
 //! Why a run could not be made. A run that was made and failed is a [`Report`](crate::Report).
 
-use std::path::Path;
 use std::{fmt, io};
 
 /// Bad input, or an output that cannot be written.
@@ -50,23 +49,6 @@ macro_rules! ensure {
     };
 }
 pub(crate) use ensure;
-
-/// The text of a file of at most `most` bytes, without its byte-order mark.
-pub fn read_text(path: &Path, most: u64) -> Result<String> {
-    use io::Read;
-    let mut text = String::new();
-    let read = |file| {
-        encoding_rs_io::DecodeReaderBytes::new(file).take(most + 1).read_to_string(&mut text)
-    };
-    std::fs::File::open(path).and_then(read).map_err(Error::io(path.display()))?;
-    ensure!(
-        text.len() as u64 <= most,
-        "{} is larger than the limit of {}",
-        path.display(),
-        crate::scenario::Size(most)
-    );
-    Ok(text)
-}
 
 /// "; did you mean …?" with the closest of `names`, or else the whole list.
 pub(crate) fn suggest<'a>(wrong: &str, names: impl Iterator<Item = &'a str> + Clone) -> String {

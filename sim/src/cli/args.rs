@@ -1,7 +1,7 @@
 //! The arguments that several commands share.
 
 use railcast::scenario::Size;
-use railcast::{Limits, Result, Scenario};
+use railcast::{Error, Limits, Result, Scenario, is_stdin};
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
@@ -9,7 +9,7 @@ use std::path::PathBuf;
 #[derive(clap::Args)]
 #[command(next_help_heading = "Scenario", allow_negative_numbers = true)]
 pub struct ScenarioArgs {
-    /// A TOML scenario, or the JSON of a result to run again
+    /// A TOML scenario, or the JSON of a result to run again; `-` is stdin
     #[arg(value_name = "SCENARIO")]
     file: Option<PathBuf>,
     /// Nodes in the cluster, from 2 to 16384 [default: 4]
@@ -35,7 +35,7 @@ pub struct ScenarioArgs {
     /// Broadcast this file in place of seeded random bytes
     #[arg(long, value_name = "FILE")]
     payload: Option<PathBuf>,
-    /// Run this CSV schedule in place of an algorithm
+    /// Run this CSV schedule in place of an algorithm; `-` is stdin
     #[arg(long, value_name = "FILE")]
     schedule: Option<PathBuf>,
     /// Set any key; `railcast config` lists them
@@ -78,6 +78,14 @@ impl ScenarioArgs {
             value.as_ref().map_or(Ok(()), |value| scenario.set(key, value))?;
         }
         self.set.iter().try_for_each(|setting| scenario.assign(setting))?;
+        if [&self.file, &scenario.schedule.path]
+            .iter()
+            .all(|path| path.as_deref().is_some_and(is_stdin))
+        {
+            return Err(Error::Input(
+                "the scenario and the schedule cannot both come from the standard input".to_owned(),
+            ));
+        }
         Ok(scenario)
     }
 
@@ -87,7 +95,9 @@ impl ScenarioArgs {
 
     /// The files that no output may overwrite.
     pub fn inputs(&self, scenario: &Scenario) -> Vec<PathBuf> {
-        self.file.iter().cloned().chain(scenario.inputs()).collect()
+        // The shell may have opened a file as the standard input.
+        let named = |path: PathBuf| if is_stdin(&path) { "/dev/stdin".into() } else { path };
+        self.file.iter().cloned().chain(scenario.inputs()).map(named).collect()
     }
 }
 

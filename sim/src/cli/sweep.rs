@@ -8,6 +8,8 @@ use railcast::sweep::{Shard, Sweep, Vary};
 use std::io::Write;
 use std::path::PathBuf;
 
+const MOST_WARNINGS: usize = 10;
+
 #[derive(clap::Args)]
 pub struct Args {
     /// A key and its values; may be repeated, and the last key changes fastest
@@ -32,17 +34,23 @@ pub fn main(args: Args, out: &mut dyn Write) -> Result<Passed> {
     let scenario = args.scenario.scenario()?;
     let sweep = Sweep::new(&scenario, args.vary, args.shard.unwrap_or_default())?;
     outputs::expect_extension("--plot", args.plot.as_ref(), &["svg"])?;
+    let file = args.out.filter(|path| path.as_os_str() != "-");
     outputs::check(
-        args.out.iter().chain(&args.plot),
+        file.iter().chain(&args.plot),
         &[args.scenario.inputs(&scenario), sweep.inputs()].concat(),
     )?;
     let rows =
-        console::watch_batch(args.scenario.limits(), args.threads.get(), |batch| {
-            match &args.out {
-                Some(path) => sweep.run_into(path, batch),
-                None => sweep.run(batch, out),
-            }
+        console::watch_batch(args.scenario.limits(), args.threads.get(), |batch| match &file {
+            Some(path) => sweep.resume(path, batch, |warning| console::warn(&[warning])),
+            None => sweep.run(batch, out),
         })?;
+    let warnings = sweep.warnings(&rows);
+    for (warning, count) in warnings.iter().take(MOST_WARNINGS) {
+        console::warn(&[format!("{count} of {} points: {warning}", rows.len())]);
+    }
+    if warnings.len() > MOST_WARNINGS {
+        console::warn(&["the `warnings` column has more".to_owned()]);
+    }
     if let Some(path) = &args.plot {
         outputs::write(path, plot::sweep(&sweep, &rows))?;
     }

@@ -63,7 +63,8 @@ impl Curves {
 }
 
 /// Time against the varied key with the most values, at even spacing. Each combination of the
-/// other keys is a curve. Points that failed are left out.
+/// other keys is a curve. Points that failed are left out, and those of another version get
+/// curves of their own.
 pub fn sweep(sweep: &Sweep, rows: &[Row]) -> String {
     let varies = sweep.varies();
     let along = (0..varies.len()).rev().max_by_key(|&index| {
@@ -89,18 +90,19 @@ pub fn sweep(sweep: &Sweep, rows: &[Row]) -> String {
         };
         let mut choices = sweep.choices(row.point);
         let x = x(along.map_or(0, |index| std::mem::take(&mut choices[index])));
-        let (times, bounds) = series.entry(choices).or_default();
+        let (times, bounds) = series.entry((choices, sweep.other_version(row))).or_default();
         times.push((x, time / unit));
         bounds.push((x, (bound * time / cycles).round().max(1.0) / unit));
     }
-    let name = |choices: &[usize]| {
+    let name = |(choices, version): &(Vec<usize>, Option<&str>)| {
         let others =
             varies.iter().zip(choices).enumerate().filter(|(index, _)| Some(*index) != along);
         let parts = others.map(|(_, (vary, &choice))| match vary.key.as_str() {
             "algorithm" => vary.values[choice].clone(),
             key => format!("{key}={}", vary.values[choice]),
         });
-        Some(parts.collect::<Vec<_>>().join(", "))
+        let version = version.map(|version| format!("railcast {version}"));
+        Some(parts.chain(version).collect::<Vec<_>>().join(", "))
             .filter(|name| !name.is_empty())
             .unwrap_or("measured".to_owned())
     };
@@ -120,7 +122,7 @@ pub fn sweep(sweep: &Sweep, rows: &[Row]) -> String {
             .step_by(values.len().div_ceil(10).max(1))
             .map(|(choice, value)| (x(choice), value.clone()))
             .collect(),
-        lines: series.into_iter().map(|(choices, (times, _))| (name(&choices), times)).collect(),
+        lines: series.into_iter().map(|(key, (times, _))| (name(&key), times)).collect(),
         bound_name: "wire bound",
         bounds,
     }

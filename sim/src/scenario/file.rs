@@ -1,16 +1,20 @@
 //! Scenarios in files: TOML, and the JSON of a result.
 
+use super::setting::absolute;
 use super::{Key, Scenario, Size, text_of};
-use crate::error::{ensure, read_text};
+use crate::error::ensure;
+use crate::input::{self, is_stdin, line_of, read_text};
 use crate::{Error, Result};
 use serde::Deserialize;
 use serde_json::Value;
 use std::fmt::Write;
 use std::path::Path;
+use std::sync::Arc;
 use toml::de::{DeTable, DeValue};
 
 /// The largest file. A result for 16,384 nodes on 8 rails stays well below it.
 const MOST_BYTES: u64 = 1 << 29;
+const MOST_SCHEDULE_BYTES: u64 = 1 << 30;
 
 #[derive(Deserialize)]
 struct SavedResult {
@@ -19,40 +23,46 @@ struct SavedResult {
 
 impl Scenario {
     /// Reads a TOML scenario, or the scenario in the JSON of a result. A path in the file is
-    /// relative to the file.
+    /// relative to the file. `-` is the standard input.
     pub fn load(path: &Path) -> Result<Self> {
         ensure!(
             path.extension().is_none_or(|extension| extension != "csv"),
             "{} is no scenario; pass a schedule with --schedule",
             path.display()
         );
-        let mut scenario =
-            Self::parse(&read_text(path, MOST_BYTES)?).map_err(|error| error.at(path.display()))?;
+        let mut scenario = Self::parse(&read_text(path, MOST_BYTES)?)
+            .map_err(|error| error.at(input::name(path)))?;
         for named in [&mut scenario.payload.path, &mut scenario.schedule.path].into_iter().flatten()
         {
-            *named = path.with_file_name("").join(&named);
+            if !is_stdin(named) && !input::is_pipe(path) {
+                *named = path.with_file_name("").join(&named);
+            }
         }
         Ok(scenario)
+    }
+
+    /// The text of the schedule at `path`. A pipe is read once for all clones of this scenario.
+    pub(crate) fn schedule_text(&self, path: &Path) -> Result<Arc<str>> {
+        self.pipes.read_text(path, MOST_SCHEDULE_BYTES)
     }
 
     /// Reads the text of such a file.
     pub fn parse(text: &str) -> Result<Self> {
         let mut scenario = Self::default();
         let start: String = text.chars().filter(|c| !c.is_whitespace()).take(2).collect();
+        ensure!(!start.is_empty(), "the file is empty");
         ensure!(
             start != "[{",
             "it holds several results; save the one to run in a file of its own"
         );
         if start.starts_with('{') {
-            let saved = serde_json::from_str::<SavedResult>(text);
-            scenario.read_json(
-                "",
-                &saved
-                    .map_err(|error| {
-                        Error::Input(format!("not a result of `run --json`: {error}"))
-                    })?
-                    .scenario,
-            )?;
+            let SavedResult { scenario: keys } = serde_json::from_str(text)
+                .map_err(|error| Error::Input(format!("not a result of `run --json`: {error}")))?;
+            ensure!(
+                keys.as_object().is_some_and(|keys| !keys.is_empty()),
+                "not a result of `run --json`: its `scenario` holds no keys"
+            );
+            scenario.read_json("", &keys)?;
         } else {
             let table = DeTable::parse(text).map_err(|error| {
                 let start = error.span().map_or(0, |span| span.start);
@@ -104,6 +114,7 @@ impl Scenario {
             Value::Object(_) if name == "payload" || name == "schedule" => {
                 let file = if name == "payload" { &mut self.payload } else { &mut self.schedule };
                 file.path = value["path"].as_str().map(Into::into);
+                ensure!(file.path.is_some(), "`{name}` has no `path`");
                 file.checksum = value["checksum"].as_str().map(Into::into);
             }
             Value::Object(table) => {
@@ -142,8 +153,7 @@ impl Scenario {
             let _ = match &value {
                 Value::Null => writeln!(text, "# {key} = \"FILE\"\n"),
                 Value::Object(file) => {
-                    let path =
-                        std::path::absolute(text_of(&file["path"])).map_err(Error::io(&name))?;
+                    let path = absolute(Path::new(&text_of(&file["path"])))?;
                     writeln!(text, "{key} = {}\n", Value::from(path.to_string_lossy()))
                 }
                 Value::Number(number) if number.is_u64() && !number.is_i64() => {
@@ -155,10 +165,6 @@ impl Scenario {
         text.pop();
         Ok(text)
     }
-}
-
-fn line_of(text: &str, offset: usize) -> usize {
-    1 + text.bytes().take(offset).filter(|&byte| byte == b'\n').count()
 }
 
 fn toml_text(value: &DeValue) -> String {

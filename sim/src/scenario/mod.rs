@@ -13,6 +13,7 @@ pub(crate) use setting::{checksum, normal_name};
 pub use units::{Rate, Size, Time};
 
 use crate::error::suggest;
+use crate::input::Pipes;
 use crate::{Error, Result};
 use railcast_hw::{Policy, Queues};
 use serde_json::Value;
@@ -58,6 +59,8 @@ tables! {
         switch: SwitchKeys = SwitchKeys::default(),
         /// What goes wrong, and the recovery.
         faults: FaultKeys = FaultKeys::default(),
+        /// No key: the schedules that came from pipes, which all clones of this scenario share.
+        pipes: Pipes = Pipes::default(),
     }
 
     /// The `[link]` table.

@@ -2,10 +2,11 @@
 
 use super::{At, Rate, Size, Time};
 use crate::error::suggest;
+use crate::input::{self, Pipes, is_stdin};
 use railcast_hw::{Policy, Queues};
 use serde_json::Value;
 use std::fmt::Display;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
 /// The value of one key.
@@ -45,6 +46,10 @@ impl<T: Setting> Keys for T {
     fn visit(&mut self, name: String, meaning: &'static str, visitor: &mut Visitor) {
         visitor(name, meaning, self);
     }
+}
+
+impl Keys for Pipes {
+    fn visit(&mut self, _: String, _: &'static str, _: &mut Visitor) {}
 }
 
 /// Declares tables of keys. A field's doc comment is the meaning that `railcast config` prints.
@@ -158,7 +163,7 @@ impl<T: FromStr<Err: Display> + Display> Setting for Vec<At<T>> {
 /// A file that a scenario reads, if any.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct File {
-    /// Where it is.
+    /// Where it is. For a schedule, `-` is the standard input.
     pub path: Option<PathBuf>,
     /// The checksum that a result recorded for it. A file that no longer has it is refused.
     pub checksum: Option<String>,
@@ -184,11 +189,19 @@ impl File {
         crate::error::ensure!(
             *recorded == checksum,
             "{} has changed: its checksum is {checksum}, and the result recorded {recorded}",
-            path.display()
+            input::name(path)
         );
-        *path = std::path::absolute(&path).map_err(crate::Error::io(path.display()))?;
+        *path = absolute(path)?;
         Ok(())
     }
+}
+
+/// `path` as it can be used from any folder.
+pub(super) fn absolute(path: &Path) -> crate::Result<PathBuf> {
+    if is_stdin(path) {
+        return Ok(path.to_owned());
+    }
+    std::path::absolute(path).map_err(crate::Error::io(path.display()))
 }
 
 /// A file's checksum as a result records it.

@@ -61,8 +61,10 @@ impl FromStr for Size {
 
     fn from_str(text: &str) -> Result<Self, String> {
         let (value, unit) = split(text)?;
-        if unit.ends_with('b') && unit.starts_with(char::is_uppercase) {
-            return Err("a small `b` means bits; a size is in bytes, like 64KiB or 1MB".to_owned());
+        if unit.ends_with('b') {
+            return Err(format!(
+                "`{unit}` is ambiguous: a small `b` means bits; a size is in bytes, like 1kB, 64KiB or 1MB"
+            ));
         }
         if ["k", "m", "g", "t"].contains(&unit.to_lowercase().as_str()) {
             return Err(format!(
@@ -93,10 +95,11 @@ impl<const SHOWN_IN_BYTES: bool> FromStr for Rate<SHOWN_IN_BYTES> {
         let (value, unit) = split(text)?;
         let kinds = [("bit/s", 1), ("bps", 1), ("b/s", 1), ("B/s", 8)];
         let scale = kinds.iter().find_map(|&(kind, bits)| {
-            // In `gb/s` the writer did not mind the case, so the `b` says nothing.
-            let prefix = unit
-                .strip_suffix(kind)
-                .filter(|prefix| kind != "b/s" || !prefix.starts_with(['m', 'g', 't']))?;
+            // In `gb/s` the writer did not mind the case, so the `b` says nothing. `kb/s` is right.
+            let is_careless =
+                |prefix: &str| prefix != "k" && prefix.starts_with(char::is_lowercase);
+            let prefix =
+                unit.strip_suffix(kind).filter(|prefix| kind != "b/s" || !is_careless(prefix))?;
             DECIMAL
                 .iter()
                 .chain(&BINARY)

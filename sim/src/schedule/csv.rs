@@ -1,104 +1,22 @@
 //! Schedules as CSV: `step,src,dst,rail,block`.
 
+use super::header::{COLUMNS, Header, RAIL};
 use super::{Blocks, Schedule, Shape, Transfer, rails};
 use crate::error::ensure;
+use crate::records::{self, Record, records};
 use crate::scenario::MAX_BLOCKS;
 use crate::{Error, Result};
-use csv::{ReaderBuilder, StringRecord, Trim};
 use railcast_hw::{NodeId, Rail};
 use std::io::{self, Write};
 
-const COLUMNS: [&str; 5] = ["step", "src", "dst", "rail", "block"];
-const RAIL: usize = 3;
+/// A transfer, and whether its row gives the rail.
+type Row = (Transfer, bool);
+/// Each row with its line.
+type Rows = Vec<(Row, u32)>;
 
-/// The header's place in the text, its separator, and the position of each of [`COLUMNS`].
-struct Header {
-    start: usize,
-    lines_above: u32,
-    separator: u8,
-    columns: [Option<usize>; 5],
-}
-
-fn reader(text: &str, separator: u8) -> csv::Reader<&[u8]> {
-    ReaderBuilder::new()
-        .has_headers(false)
-        .flexible(true)
-        .trim(Trim::All)
-        .delimiter(separator)
-        .from_reader(text.as_bytes())
-}
-
-/// Skips titles and comments: the header is the first line that names a column.
-fn find_header(text: &str) -> Result<Header> {
-    let mut start = 0;
-    for (line, lines_above) in text.split_inclusive('\n').zip(0..100) {
-        let splits = b",;\t| ".iter().filter(|_| !line.trim_start().starts_with('#')).filter_map(
-            |&separator| {
-                let cells = reader(line, separator).records().next()?.ok()?;
-                let named = |name: &str| {
-                    cells
-                        .iter()
-                        .enumerate()
-                        .filter(|cell| cell.1.trim_matches('"').eq_ignore_ascii_case(name))
-                        .map(|cell| cell.0)
-                        .collect::<Vec<_>>()
-                };
-                Some((separator, COLUMNS.map(named)))
-            },
-        );
-        let best = splits.rev().max_by_key(|(_, found)| found.iter().flatten().count());
-        if let Some((separator, found)) =
-            best.filter(|(_, found)| found.iter().flatten().count() >= 3)
-        {
-            for (index, (name, places)) in COLUMNS.iter().zip(&found).enumerate() {
-                ensure!(
-                    !places.is_empty() || index == RAIL,
-                    "line {}: the header has no `{name}` column",
-                    lines_above + 1
-                );
-                ensure!(
-                    places.len() < 2,
-                    "line {}: the header has two `{name}` columns",
-                    lines_above + 1
-                );
-            }
-            // Rails would be assigned in silence, in place of those under a misspelt title.
-            let mut titles = line
-                .split(char::from(separator))
-                .map(|title| title.trim().trim_matches('"').to_lowercase());
-            let misspelt = titles
-                .find(|title| {
-                    title.contains("rail") || strsim::damerau_levenshtein(title, "rail") == 1
-                })
-                .filter(|_| found[RAIL].is_empty());
-            ensure!(
-                misspelt.is_none(),
-                "line {}: the header has `{}`; did you mean `rail`?",
-                lines_above + 1,
-                misspelt.unwrap_or_default()
-            );
-            return Ok(Header {
-                start,
-                lines_above,
-                separator,
-                columns: found.map(|places| places.first().copied()),
-            });
-        }
-        start += line.len();
-    }
-    Err(Error::Input(format!(
-        "line 1: no header `{}` here or in the lines below",
-        COLUMNS.join(",")
-    )))
-}
-
-/// One row, and whether it gives its rail.
-fn parse_row(row: &StringRecord, header: &Header) -> Result<(Transfer, bool)> {
+fn parse_row(cells: &[&str], header: &Header, shape: Shape) -> Result<Row> {
     let cell = |column: usize| {
-        header.columns[column]
-            .and_then(|place| row.get(place))
-            .unwrap_or_default()
-            .trim_matches('"')
+        header.columns[column].and_then(|place| cells.get(place).copied()).unwrap_or_default()
     };
     let wrong = |column: usize, wanted: &str| {
         Error::Input(format!(
@@ -125,9 +43,13 @@ fn parse_row(row: &StringRecord, header: &Header) -> Result<(Transfer, bool)> {
     };
     let rail = match cell(RAIL) {
         "" => None,
-        letter => Some(
-            Rail::from_letter(letter)
-                .ok_or_else(|| wrong(RAIL, "a letter from A to H, or empty"))?,
+        text => Some(
+            Rail::from_letter(text)
+                .or_else(|| Some(Rail(number(RAIL, "", shape.rails as u64).ok()? as u8)))
+                .ok_or_else(|| {
+                    let last = shape.rails.saturating_sub(1);
+                    wrong(RAIL, &format!("a letter, a number from 0 to {last}, or empty"))
+                })?,
         ),
     };
     let transfer = Transfer {
@@ -140,40 +62,95 @@ fn parse_row(row: &StringRecord, header: &Header) -> Result<(Transfer, bool)> {
     Ok((transfer, rail.is_some()))
 }
 
+/// What a spreadsheet leaves in place of a number: `#REF!`, `#NAME?`, `#N/A` or `###`.
+fn is_failed_formula(cell: &str) -> bool {
+    let is_code =
+        cell.ends_with(['!', '?']) && !cell.contains(|c: char| c.is_lowercase() || c == ' ');
+    is_code || cell == "#N/A" || cell.starts_with("###") && cell.trim_matches('#').is_empty()
+}
+
+/// The row in a record below the header. Blank rows, comments and repeated headers have none.
+fn read_record(record: &Record, header: &Header, shape: Shape) -> Result<Option<Row>> {
+    let parse = |cells: &[&str]| parse_row(cells, header, shape);
+    if record.text.contains('\n') {
+        let is_row = |line| parse(&header.arrange(&records::cells(line, header.separator))).is_ok();
+        ensure!(
+            !record.is_open(header.separator) && !record.text.lines().skip(1).any(is_row),
+            "a quote opens here and takes in the rows below; close it on this line"
+        );
+    }
+    let cells = header.arrange(&record.cells);
+    let Some(first) = cells.iter().position(|cell| !cell.is_empty()) else { return Ok(None) };
+    if cells.iter().map(|cell| cell.to_lowercase()).eq(header.titles.iter().cloned()) {
+        return Ok(None);
+    }
+    let is_alone = cells[first + 1..].iter().all(|cell| cell.is_empty());
+    let starts_line = record.text.trim_start().starts_with('#');
+    let is_comment = cells[first].starts_with('#')
+        && if header.is_read(first) {
+            is_alone
+                || header.separator == b' ' && cells[first].ends_with('#')
+                || !is_failed_formula(cells[first])
+        } else {
+            is_alone || starts_line
+        };
+    ensure!(
+        !is_comment || parse(&cells).is_err(),
+        "`{}` may start a comment or a row; put it in quotes to run the row, or a `#` before the step too to skip it",
+        cells[first].escape_debug()
+    );
+    if is_comment { Ok(None) } else { parse(&cells).map(Some) }
+}
+
+/// The rows, and warnings of what was not read.
+fn read_rows(text: &str, shape: Shape) -> Result<(Rows, Vec<String>)> {
+    let text = records::unix_lines(text.trim_start_matches('\u{feff}'));
+    ensure!(!text.trim().is_empty(), "the file is empty");
+    let header = Header::find(&text)?;
+    let (mut body, mut rows, mut untitled) = (String::new(), Vec::new(), None);
+    for (line, number) in text.split_inclusive('\n').zip(1..) {
+        let is_comment = line.trim_start().starts_with('#');
+        if number < header.line {
+            let cells = records::cells(line, header.separator);
+            ensure!(
+                is_comment || parse_row(&header.arrange(&cells), &header, shape).is_err(),
+                "line {number}: this row stands above the header, which is on line {}",
+                header.line
+            );
+        } else if number > header.line {
+            // A quote in a comment opens nothing.
+            body += &if is_comment { line.replace('"', "'") } else { line.to_owned() };
+        }
+    }
+    if header.separator == b' ' {
+        body = body.replace('\t', " ");
+    }
+    for record in records(&body, header.separator, header.line + 1) {
+        let at = |error: Error| error.at(format!("line {}", record.line));
+        let Some(row) = read_record(&record, &header, shape).map_err(at)? else { continue };
+        rows.push((row, record.line as u32));
+        let width = header.titles.len();
+        if untitled.is_none() && record.cells.len() > width && header.is_read(width - 1) {
+            let cells = header.arrange(&record.cells);
+            let extra = cells.iter().skip(width).find(|cell| !cell.is_empty());
+            untitled = extra.filter(|cell| !cell.starts_with('#')).map(|cell| {
+                format!(
+                    "line {}: `{}` is past the last column, and has no effect",
+                    record.line,
+                    cell.escape_debug()
+                )
+            });
+        }
+    }
+    ensure!(!rows.is_empty(), "line {}: no rows follow the header", header.line);
+    Ok((rows, header.warnings().into_iter().chain(untitled).collect()))
+}
+
 impl Schedule {
     /// Reads CSV, and assigns the rails that it leaves empty. Without `blocks`, the message has
     /// one more than the highest that a row names. The result is not yet [checked](Self::check).
     pub fn from_csv(text: &str, shape: Shape, blocks: Option<u32>) -> Result<Self> {
-        let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
-        let header = find_header(&text)?;
-        let body = &text[header.start..];
-        let (mut records, mut record, mut rows) =
-            (reader(body, header.separator), StringRecord::new(), Vec::new());
-        let mut titles = None;
-        while records.read_record(&mut record).map_err(|error| Error::Input(error.to_string()))? {
-            // The reader's position lies before the empty lines that it skipped.
-            let position = record.position().expect("a record that was read has a position");
-            let skipped = body.as_bytes()[position.byte() as usize..]
-                .iter()
-                .take_while(|&&byte| byte == b'\n')
-                .count();
-            let line = header.lines_above + position.line() as u32 + skipped as u32;
-            let is_header = *titles.get_or_insert_with(|| record.clone()) == record;
-            if !is_header
-                && record
-                    .iter()
-                    .find(|cell| !cell.is_empty())
-                    .is_some_and(|first| !first.starts_with('#'))
-            {
-                rows.push((
-                    parse_row(&record, &header)
-                        .map_err(|error| error.at(format!("line {line}")))?,
-                    line,
-                ));
-            }
-        }
-        ensure!(!rows.is_empty(), "line {}: no rows follow the header", header.lines_above + 1);
-
+        let (mut rows, unread) = read_rows(text, shape)?;
         rows.sort_by_key(|((transfer, _), _)| transfer.step);
         let ((mut transfers, given), lines): ((Vec<_>, Vec<_>), _) = rows.into_iter().unzip();
         if !given.contains(&true) {
@@ -194,6 +171,7 @@ impl Schedule {
             blocks: Blocks::new(shape.bytes, blocks.unwrap_or(highest + 1)),
             transfers,
             lines,
+            unread,
         })
     }
 

@@ -3,6 +3,7 @@
 mod blocks;
 mod check;
 mod csv;
+mod header;
 mod rails;
 mod show;
 
@@ -70,13 +71,21 @@ pub struct Schedule {
     transfers: Vec<Transfer>,
     /// Each transfer's line, if they come from a file.
     lines: Vec<u32>,
+    /// Warnings of what that file holds that has no effect.
+    pub(crate) unread: Vec<String>,
 }
 
 impl Schedule {
     /// A schedule of a message in `blocks`, at least 1. Transfers of one step keep their order.
     pub fn new(shape: Shape, blocks: u32, mut transfers: Vec<Transfer>) -> Self {
         transfers.sort_by_key(|transfer| transfer.step);
-        Self { shape, blocks: Blocks::new(shape.bytes, blocks), transfers, lines: Vec::new() }
+        Self {
+            shape,
+            blocks: Blocks::new(shape.bytes, blocks),
+            transfers,
+            lines: Vec::new(),
+            unread: Vec::new(),
+        }
     }
 
     /// What it is for.

@@ -3,7 +3,7 @@
 use super::{Limits, footprint};
 use crate::algorithms::Choice;
 use crate::cost::{Costs, Estimate};
-use crate::error::read_text;
+use crate::input;
 use crate::scenario::Machine;
 use crate::schedule::{Schedule, Transfer};
 use crate::{Result, Scenario};
@@ -66,9 +66,11 @@ impl Plan {
                 estimate: Some(estimate),
             });
         };
-        let size = path.metadata().map_or(0, |file| file.len());
-        admit(size / 8 / machine.config.nodes as u64 + 1)?;
-        let text = read_text(&path, 1 << 30)?;
+        let admit_text = |size: u64| admit(size / 8 / machine.config.nodes as u64 + 1);
+        admit_text(path.metadata().map_or(0, |file| file.len()))?;
+        let text = scenario.schedule_text(&path)?;
+        // A pipe has no size until it is read.
+        admit_text(text.len() as u64)?;
         scenario.schedule.seal(text.as_bytes())?;
         let read =
             Schedule::from_csv(&text, machine.into(), scenario.blocks.map(|blocks| blocks as u32));
@@ -78,15 +80,14 @@ impl Plan {
             admit((schedule.transfers().iter().map(copies).sum::<usize>() / nodes) as u64 + 1)?;
             Self::checked(schedule)
         };
-        let mut plan = read.and_then(check).map_err(|error| error.at(path.display()))?;
-        plan.warnings
-            .iter_mut()
-            .for_each(|warning| *warning = format!("{}: {warning}", path.display()));
+        let name = input::name(&path);
+        let mut plan = read.and_then(check).map_err(|error| error.at(&name))?;
+        plan.warnings.iter_mut().for_each(|warning| *warning = format!("{name}: {warning}"));
         Ok(plan)
     }
 
     pub(super) fn checked(schedule: Schedule) -> Result<Self> {
-        let warnings = schedule.check().into_result()?;
+        let warnings = [schedule.unread.clone(), schedule.check().into_result()?].concat();
         Ok(Self { chosen: SCHEDULE, copies: 1, schedule, warnings, estimate: None })
     }
 }

@@ -1,19 +1,32 @@
 //! The cross product of values for any keys, as CSV.
 
+mod dialect;
+mod fingerprint;
+mod parts;
+mod read;
 mod resume;
+mod sheet;
+mod torn;
 
 use crate::batch::Attempt;
 use crate::error::ensure;
 use crate::scenario::text_of;
 use crate::{Batch, Error, Result, Scenario};
+use dialect::Dialect;
+use fingerprint::Fingerprints;
 use serde_json::Value;
+use std::collections::BTreeMap;
 use std::io::Write;
 use std::str::FromStr;
 
 const MOST_POINTS: usize = 1_000_000;
+const VERSION: &str = env!("CARGO_PKG_VERSION");
+/// What stands between the warnings in one cell.
+const BETWEEN_WARNINGS: &str = " | ";
 
 /// The columns that come from a report. A varied key of the same name shares its column.
-const SCALARS: [&str; 17] = [
+/// Every version writes those up to `version`; a new one goes at the end.
+const SCALARS: [&str; 19] = [
     "algorithm",
     "chosen",
     "nodes",
@@ -31,6 +44,8 @@ const SCALARS: [&str; 17] = [
     "error",
     "bottleneck",
     "version",
+    "copies",
+    "warnings",
 ];
 
 /// A key and the values that it takes: `KEY=V1,V2,…`. Commas inside brackets do not split.
@@ -59,6 +74,37 @@ impl FromStr for Vary {
         let key = scenario.key(key)?.name;
         Ok(Self { key, values })
     }
+}
+
+impl Vary {
+    fn is_file(&self) -> bool {
+        ["payload", "schedule"].contains(&self.key.as_str())
+    }
+
+    /// Each value as a result records it.
+    fn parsed(&self) -> Result<Vec<Value>> {
+        let mut scenario = Scenario::default();
+        let parse = |value: &String| {
+            scenario.set(&self.key, value)?;
+            Ok(scenario.key(&self.key)?.value)
+        };
+        self.values.iter().map(parse).collect()
+    }
+
+    /// Each value's cell, unless the run decides it.
+    fn cells(&self) -> Result<Vec<Option<String>>> {
+        let cell = |(typed, value): (&String, Value)| match self.key.as_str() {
+            key if !SCALARS.contains(&key) => Some(as_text(typed)),
+            "blocks" | "copies" => None,
+            _ => Some(text_of(&value)).filter(|text| text != "auto"),
+        };
+        Ok(self.values.iter().zip(self.parsed()?).map(cell).collect())
+    }
+}
+
+fn inputs(base: &Scenario, varies: &[Vary]) -> Vec<std::path::PathBuf> {
+    let varied = varies.iter().filter(|vary| vary.is_file()).flat_map(|vary| &vary.values);
+    base.inputs().into_iter().chain(varied.map(Into::into)).collect()
 }
 
 /// `I/N`: every Nth point from the Ith on, I from 0.
@@ -102,10 +148,13 @@ pub struct Row {
 pub struct Sweep {
     base: Scenario,
     varies: Vec<Vary>,
+    /// For each value of each varied key, its cell, unless the run decides that.
+    shown: Vec<Vec<Option<String>>>,
+    /// The points of all shards.
+    count: usize,
     points: Vec<usize>,
     columns: Vec<String>,
-    /// Tells this sweep's rows from any other's.
-    fingerprint: String,
+    fingerprints: Fingerprints,
 }
 
 impl Sweep {
@@ -128,39 +177,22 @@ impl Sweep {
         let others = SCALARS.iter().filter(|&&name| varies.iter().all(|vary| vary.key != name));
         columns.extend(others.chain(&["point"]).map(|&name| name.to_owned()));
         let points = (shard.index..count).step_by(shard.count).collect();
-        let mut sweep =
-            Self { base: base.clone(), varies, points, columns, fingerprint: String::new() };
+        let shown = varies.iter().map(Vary::cells).collect::<Result<_>>()?;
+        let fingerprints = Fingerprints::new(base, &varies)?;
+        let sweep =
+            Self { base: base.clone(), varies, shown, count, points, columns, fingerprints };
 
         // A point that makes no sense gets a row. If none does, the sweep itself makes none.
         let check = |point| sweep.scenario(point)?.machine().map(drop);
         if count <= 1000 && (1..count).all(|point| check(point).is_err()) {
             check(0)?;
         }
-        let crc = crc::Crc::<u32>::new(&crc::CRC_32_ISO_HDLC);
-        let mut digest = crc.digest();
-        digest.update(
-            format!("{} {} {:?}", env!("CARGO_PKG_VERSION"), serde_json::json!(base), sweep.varies)
-                .as_bytes(),
-        );
-        for path in sweep.inputs().iter().filter(|path| path.is_file()) {
-            digest.update(
-                crate::scenario::checksum(&std::fs::read(path).map_err(Error::io(path.display()))?)
-                    .as_bytes(),
-            );
-        }
-        sweep.fingerprint = format!("s{:08x}-", digest.finalize());
         Ok(sweep)
     }
 
     /// The files that its points read.
     pub fn inputs(&self) -> Vec<std::path::PathBuf> {
-        let varied =
-            self.varies.iter().filter(|vary| ["payload", "schedule"].contains(&vary.key.as_str()));
-        self.base
-            .inputs()
-            .into_iter()
-            .chain(varied.flat_map(|vary| &vary.values).map(Into::into))
-            .collect()
+        inputs(&self.base, &self.varies)
     }
 
     /// The keys that it varies.
@@ -205,20 +237,24 @@ impl Sweep {
 
     fn row(&self, point: usize, attempt: Attempt) -> Row {
         let mut results = match attempt {
-            Ok((report, _)) => serde_json::json!(report.without_counters()),
+            Ok((report, warnings)) => {
+                let mut results = serde_json::json!(report.without_counters());
+                results["warnings"] = warnings.join(BETWEEN_WARNINGS).into();
+                results
+            }
             Err(error) => {
                 let mut keys = serde_json::json!(self.scenario(point).ok());
                 for (name, value) in [
                     ("verified", false.into()),
                     ("error", error.to_string().into()),
-                    ("version", env!("CARGO_PKG_VERSION").into()),
+                    ("version", VERSION.into()),
                 ] {
                     keys[name] = value;
                 }
                 keys
             }
         };
-        results["point"] = format!("{}{point}", self.fingerprint).into();
+        results["point"] = self.fingerprints.name(point).into();
         for (key, value) in self.values(point).filter(|(key, _)| !SCALARS.contains(key)) {
             results[key] = value.into();
         }
@@ -230,37 +266,58 @@ impl Sweep {
         Row { point, cells: self.columns.iter().map(cell).collect() }
     }
 
-    /// Runs every point and writes the CSV, flushing each row. Returns the rows.
-    pub fn run(&self, batch: Batch, out: impl Write) -> Result<Vec<Row>> {
-        let mut writer = csv::Writer::from_writer(out);
-        write(&mut writer, &self.columns)?;
-        self.run_points(&self.points, batch, &mut writer)
+    /// The version that made `row`, unless it is this one.
+    pub fn other_version<'r>(&self, row: &'r Row) -> Option<&'r str> {
+        Some(self.cell(row, "version")).filter(|&version| version != VERSION)
     }
 
+    /// The warnings in `rows`, each once, with the number of rows that have it.
+    pub fn warnings<'r>(&self, rows: &'r [Row]) -> BTreeMap<&'r str, usize> {
+        let mut counts = BTreeMap::new();
+        let all = rows.iter().flat_map(|row| self.cell(row, "warnings").split(BETWEEN_WARNINGS));
+        all.filter(|text| !text.is_empty()).for_each(|text| *counts.entry(text).or_default() += 1);
+        counts
+    }
+
+    /// Runs every point and writes the CSV in order, flushing each row once those before it are
+    /// written. If it is interrupted, it also writes the rows that were waiting. Returns the rows.
+    pub fn run(&self, batch: Batch, mut out: impl Write) -> Result<Vec<Row>> {
+        let mut write = |cells: &[String]| {
+            out.write_all(Dialect::default().line(cells).as_bytes())
+                .and_then(|()| out.flush())
+                .map_err(Error::io("the sweep's CSV"))
+        };
+        write(&self.columns)?;
+        let (mut rows, mut waiting) = (Vec::new(), BTreeMap::new());
+        let ending = self.run_points(&self.points, batch, |row| {
+            waiting.insert(row.point, row);
+            while let Some(row) = self.points.get(rows.len()).and_then(|next| waiting.remove(next))
+            {
+                write(&row.cells)?;
+                rows.push(row);
+            }
+            Ok(())
+        });
+        if matches!(ending, Err(Error::Interrupted)) {
+            waiting.values().try_for_each(|row| write(&row.cells))?;
+        }
+        ending.map(|()| rows)
+    }
+
+    /// `take` gets each row as soon as its point has run.
     fn run_points(
         &self,
         points: &[usize],
         batch: Batch,
-        writer: &mut csv::Writer<impl Write>,
-    ) -> Result<Vec<Row>> {
-        let mut rows = Vec::new();
-        let take = |row: Row| write(writer, &row.cells).map(|()| rows.push(row));
+        take: impl FnMut(Row) -> Result<()>,
+    ) -> Result<()> {
         batch.run(
             points.len(),
             |index| self.scenario(points[index]),
             |index, attempt| self.row(points[index], attempt),
             take,
-        )?;
-        Ok(rows)
+        )
     }
-}
-
-fn write(writer: &mut csv::Writer<impl Write>, cells: &[String]) -> Result<()> {
-    writer
-        .write_record(cells)
-        .map_err(Into::into)
-        .and_then(|()| writer.flush())
-        .map_err(Error::io("the sweep's CSV"))
 }
 
 /// One line, which a spreadsheet does not take for a formula.

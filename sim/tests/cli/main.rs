@@ -3,6 +3,7 @@
 
 mod commands;
 mod docs;
+mod inputs;
 mod refusals;
 mod sweeps;
 mod tools;
@@ -40,6 +41,10 @@ impl Shell {
 
     fn read(&self, name: &str) -> String {
         std::fs::read_to_string(self.path(name)).unwrap()
+    }
+
+    fn write(&self, name: &str, text: &str) {
+        std::fs::write(self.path(name), text).unwrap();
     }
 
     fn run(&self, script: &str) -> Ran {

@@ -11,7 +11,7 @@ use railcast::{NodeId, Scenario, Simulation};
 #[test]
 fn units_mean_what_they_say() {
     assert_eq!(
-        ["1MB", "1MiB", "1.5 kb", "1_000", "5GiB"].map(|text| text.parse::<Size>().unwrap().0),
+        ["1MB", "1MiB", "1.5 kB", "1_000", "5GiB"].map(|text| text.parse::<Size>().unwrap().0),
         [1_000_000, 1 << 20, 1500, 1000, 5 << 30]
     );
     assert_eq!(
@@ -23,18 +23,25 @@ fn units_mean_what_they_say() {
         [6400, 20_000_000, 1_000_000_000]
     );
     assert!(
-        ["1Mb", "64K", "1,5MB", "1.5", "-1", "1e30"]
+        ["1Mb", "1kb", "1mb", "64kib", "8b", "64K", "1,5MB", "1.5", "-1", "1e30"]
             .iter()
             .all(|text| text.parse::<Size>().is_err())
     );
     assert!(
-        ["10", "10G", "10GB", "10gb/s"].iter().all(|text| text.parse::<Rate>().is_err())
+        ["10", "10G", "10GB", "10gb/s", "1kib/s"].iter().all(|text| text.parse::<Rate>().is_err())
             && "200".parse::<Time>().is_err()
     );
     assert_eq!(
         [1_000_000, 1 << 20, 1_048_577].map(|bytes| Size(bytes).to_string()),
         ["1MB", "1MiB", "1048577B"]
     );
+}
+
+#[test]
+fn what_is_written_with_a_small_k_reads_back() {
+    let (size, rate) = (Size(1000), Rate::<false>(1_500_000));
+    assert_eq!([size.to_string(), rate.to_string()], ["1kB", "1500kb/s"]);
+    assert_eq!(("1kB".parse(), "1500kb/s".parse()), (Ok(size), Ok(rate)));
 }
 
 #[test]

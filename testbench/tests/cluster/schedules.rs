@@ -62,6 +62,12 @@ fn a_csv_as_people_save_it_reads_like_a_clean_one() {
         format!("sep=,\nMy schedule, second try\n\n{CLEAN}# the end"),
         "block,note,rail,\"dst\",src,step\n0.0,x,A,node1,0,1\n1,,B,2,0,1\n0,\"a,b\",A,2,1,2\n1,,B,1,2,2".to_owned(),
         "step,src,dst,rail,block\n2,1,2,A,0\n2,2,1,B,1\n1,0,1,A,0\n1,0,2,,1\n".to_owned(),
+        CLEAN.replace('A', "0").replace('B', "1"),
+        CLEAN.replace(',', " ").replace('B', ""),
+        CLEAN.replace(',', "  \t "),
+        "step src dst rail block note\n1    0   1   A    0     two words\n1    0   2        1     7\n   2   1   2    0     0\n2 2 1 B 1".to_owned(),
+        CLEAN.replace("2,1,2", "# a 5,\"inch\n#1,0,1,B,1\n\"# saved, twice\",,,,\n2,1,2"),
+        "#,step,src,dst,rail,block\n\"#1\",1,0,1,A,0\n\"two\nlines\",1,0,2,B,1\n#x,#1,0,1,B,1\n3,2,1,2,A,0\n5\",2,2,1,B,1".to_owned(),
     ];
     for text in variants {
         assert_eq!(csv(&Schedule::from_csv(&text, SHAPE, None).unwrap()), CLEAN, "{text:?}");
@@ -84,8 +90,8 @@ fn errors_name_the_line() {
         ("2,1,2,A,0", "0,1,2,A,0", "line 4: step 0 does not exist: steps count from 1"),
         (
             "2,1,2,A,0",
-            "2,1,2,0,0",
-            "line 4: rail is `0`, but it must be a letter from A to H, or empty",
+            "2,1,2,2,0",
+            "line 4: rail is `2`, but it must be a letter, a number from 0 to 1, or empty",
         ),
         (
             "2,1,2,A,0",
@@ -102,6 +108,25 @@ fn errors_name_the_line() {
     ];
     for (right, wrong, message) in cases {
         assert_eq!(findings(&CLEAN.replace(right, wrong)), Err(message.to_owned()));
+    }
+}
+
+#[test]
+fn no_row_vanishes_into_a_quote_a_comment_or_the_title() {
+    let cases = [
+        ("step,src,dst,block,note\n1,0,1,0,\"5 inch\n1,0,2,0,x\n", "line 2: a quote opens here"),
+        ("step,src,dst,block,note\n1,0,1,0,\"5\n1,0,2,0,6\"\n", "line 2: a quote opens here"),
+        (
+            "note,step,src,dst,block\nx,1,0,1,0\n#2,1,0,2,0\n",
+            "line 3: `#2` may start a comment or a row",
+        ),
+        ("step,src,dst,block\n1,0,1,0\n#REF!,0,2,0\n", "line 3: step is `#REF!`"),
+        ("step,src,dst,block\n1,0,1,0\n#N/A,0,2,0\n", "line 3: step is `#N/A`"),
+        ("1,0,1,0\nstep,src,dst,block\n1,0,2,0\n", "line 1: this row stands above the header"),
+    ];
+    for (text, cause) in cases {
+        let error = findings(text).unwrap_err();
+        assert!(error.starts_with(cause), "{text:?}: {error}");
     }
 }
 
