@@ -72,14 +72,18 @@ fn is_failed_formula(cell: &str) -> bool {
 /// The row in a record below the header. Blank rows, comments and repeated headers have none.
 fn read_record(record: &Record, header: &Header, shape: Shape) -> Result<Option<Row>> {
     let parse = |cells: &[&str]| parse_row(cells, header, shape);
+    let cells = header.arrange(&record.cells);
     if record.text.contains('\n') {
-        let is_row = |line| parse(&header.arrange(&records::cells(line, header.separator))).is_ok();
+        // A remark may have several lines, if they hold no row but the record's own.
+        let parses =
+            |line: &str| parse(&header.arrange(&records::cells(line, header.separator))).is_ok();
+        let rows =
+            record.text.lines().filter(|line| parses(line) || parses(&line.replace('"', "")));
         ensure!(
-            !record.is_open(header.separator) && !record.text.lines().skip(1).any(is_row),
+            !record.is_open(header.separator) && rows.count() <= usize::from(parse(&cells).is_ok()),
             "a quote opens here and takes in the rows below; close it on this line"
         );
     }
-    let cells = header.arrange(&record.cells);
     let Some(first) = cells.iter().position(|cell| !cell.is_empty()) else { return Ok(None) };
     if cells.iter().map(|cell| cell.to_lowercase()).eq(header.titles.iter().cloned()) {
         return Ok(None);

@@ -19,7 +19,10 @@ impl<'a> Sheet<'a> {
                 !fingerprint::occurs_in(&text),
                 "it has a sweep's rows, but no header with a `point` column; put the header back"
             );
-            ensure!(parts[0].text.is_empty(), "it is not a sweep's CSV; choose another --out");
+            ensure!(
+                parts[0].text.is_empty(),
+                "it is not a sweep's CSV: it has no header with a `point` column; choose another --out"
+            );
             let header = Header { separator: b',', titles: sweep.columns.clone() };
             parts.push(Part::new(Some(header), 2));
         }

@@ -34,11 +34,25 @@ impl Sweep {
             "another sweep is writing {}; give each its own --out",
             path.display()
         );
+        let rows = self.complete(&mut file, path, batch, warn);
+        // Closing is not enough while a child of this process holds a copy of the handle.
+        let _ = file.unlock();
+        rows
+    }
+
+    fn complete(
+        &self,
+        file: &mut File,
+        path: &Path,
+        batch: Batch,
+        warn: impl FnMut(String),
+    ) -> Result<Vec<Row>> {
+        let failed = || Error::io(path.display());
         let (bytes, mut sheet) = self.load(path)?;
         sheet.tidy(&HashSet::new());
         let warnings = self.file_warnings(&sheet).into_iter();
         warnings.map(|warning| format!("{}: {warning}", path.display())).for_each(warn);
-        store(&mut file, path, &bytes, &sheet.text()).map_err(failed())?;
+        store(file, path, &bytes, &sheet.text()).map_err(failed())?;
 
         let ran = sheet.lines.iter().filter(|line| !sheet.is_refusal(line));
         let done: HashSet<_> = ran.filter_map(|line| line.point).collect();
@@ -58,7 +72,7 @@ impl Sweep {
         let (bytes, mut sheet) = self.load(path)?;
         sheet.lines.extend(rows.iter().map(|row| sheet.line_of(row)).collect::<Vec<_>>());
         sheet.tidy(&rows.iter().map(|row| row.point).collect());
-        store(&mut file, path, &bytes, &sheet.text()).map_err(failed())?;
+        store(file, path, &bytes, &sheet.text()).map_err(failed())?;
         ending.map(|()| sheet.rows())
     }
 

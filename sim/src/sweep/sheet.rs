@@ -41,9 +41,10 @@ pub(super) struct Sheet<'a> {
     pub warnings: Vec<String>,
 }
 
-/// Whether `title` names `column`.
+/// Whether `title` names `column`, as `Time Ns` names `time_ns`.
 pub(super) fn names(title: &str, column: &str) -> bool {
-    title.trim().eq_ignore_ascii_case(column.trim())
+    let plain = |byte: u8| if b" .-".contains(&byte) { b'_' } else { byte.to_ascii_lowercase() };
+    title.trim().bytes().map(plain).eq(column.trim().bytes().map(plain))
 }
 
 impl Sheet<'_> {
@@ -55,9 +56,11 @@ impl Sheet<'_> {
         self.place(column).and_then(|place| line.cells.get(place)).map_or("", |cell| cell.trim())
     }
 
-    /// Whether the column at `place` is not the sweep's.
-    pub fn is_users(&self, place: usize) -> bool {
-        !self.sweep.columns.iter().any(|column| self.place(column) == Some(place))
+    /// The sweep's column at `place`. The others are the user's.
+    pub fn column(&self, place: usize) -> Option<&str> {
+        let title = self.titles.get(place)?;
+        let column = self.sweep.columns.iter().find(|column| names(title, column))?;
+        (self.place(column) == Some(place)).then_some(column)
     }
 
     /// A row that has just run, in this file's columns and spelling.
@@ -87,10 +90,11 @@ impl Sheet<'_> {
         let is_replaced = self.is_bare_refusal(old);
         let mut cells = new.cells.clone();
         for (place, (cell, old)) in cells.iter_mut().zip(&old.cells).enumerate() {
-            if old.is_empty() || is_replaced && !self.is_users(place) {
+            let is_users = || self.column(place).is_none();
+            if old.is_empty() || old == cell || is_replaced && !is_users() {
                 continue;
             }
-            if cell.is_empty() && self.is_users(place) {
+            if cell.is_empty() && is_users() {
                 cell.clone_from(old);
             } else if !self.dialect.same(cell, old) {
                 return false;

@@ -1,7 +1,7 @@
 //! Tells the rest of a row that was cut short from a line that a user wrote.
 
+use super::Sweep;
 use super::sheet::{Line, Sheet};
-use super::{SCALARS, Sweep};
 use crate::algorithms;
 
 impl Sweep {
@@ -46,16 +46,13 @@ impl Sheet<'_> {
         let last = cells.iter().rposition(|cell| !cell.is_empty()).unwrap_or(0);
         cells.iter().enumerate().take(last + 1).all(|(place, cell)| {
             let fits = |whole: &str| whole == cell || place == last && whole.starts_with(&**cell);
-            if self.is_users(place) {
-                return cell.is_empty();
-            }
-            let column = self.titles[place].trim().to_lowercase();
+            let Some(column) = self.column(place) else { return cell.is_empty() };
             let varied = self.sweep.varies.iter().position(|vary| vary.key == column);
             let shown = varied.map_or(&[None][..], |index| &self.sweep.shown[index]);
-            if !shown.contains(&None) || !SCALARS.contains(&&*column) && varied.is_some() {
+            if !shown.contains(&None) {
                 return shown.iter().flatten().any(|whole| fits(whole));
             }
-            match &*column {
+            match column {
                 "algorithm" | "chosen" => {
                     let all = algorithms::ALL.iter().map(|algorithm| algorithm.name);
                     all.chain(["auto", "schedule", ""]).any(fits)

@@ -157,6 +157,20 @@ fn an_interrupted_stream_gets_the_rows_that_were_waiting() {
 }
 
 #[test]
+fn what_is_saved_while_the_sweep_runs_is_kept() {
+    let shell = Shell::new();
+    let varies = vec!["seed=1,2".parse().unwrap()];
+    let sweep = Sweep::new(&Scenario::with("bytes=8").unwrap(), varies, Shard::default()).unwrap();
+    let (once, mut whole) = (std::sync::Once::new(), b"My title\n".to_vec());
+    let progress =
+        |_| once.call_once(|| drop(shell.ok("(echo My title; cat x.csv) > y.csv; mv y.csv x.csv")));
+    let batch = Batch { progress: Some(&progress), ..Batch::default() };
+    sweep.run_into(&shell.path("x.csv"), batch).unwrap();
+    sweep.run(Batch::default(), &mut whole).unwrap();
+    assert_eq!(shell.read("x.csv").as_bytes(), whole);
+}
+
+#[test]
 fn a_spreadsheets_copy_resumes_in_its_own_spelling_with_all_that_was_added() {
     let shell = Shell::new();
     let sweep = "railcast sweep --bytes 3000 --vary nodes=2,3 --vary io.load=0,0.25";
@@ -169,7 +183,8 @@ fn a_spreadsheets_copy_resumes_in_its_own_spelling_with_all_that_was_added() {
         });
         format!("{note};{}\r\n", cells.collect::<Vec<_>>().join(";"))
     };
-    let head = format!("\u{feff}My \"study\"\r\n{}", saved(0, "note"));
+    let head =
+        format!("\u{feff}My \"study\"\r\n{}", saved(0, "note").replace("time_ns", "Time Ns"));
     let first = saved(1, "\"two;\nlines\"").replace("true", "WAHR").replace(";3000;", ";3.000;");
     let last = saved(4, "größer").replace("true;", "TRUE;edited");
     shell.write("x.csv", &format!("{head}{last}{first}checked by Ann"));
