@@ -1,6 +1,6 @@
 //! Runs many scenarios on all cores within a memory cap, and hands on each result as it comes.
 
-use crate::algorithms::{self, Choice};
+use crate::scenario::Size;
 use crate::simulation::{cores, footprint};
 use crate::{Error, Limits, Options, Report, Result, Scenario, Simulation};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
@@ -24,17 +24,18 @@ pub(crate) type Attempt = Result<(Report, Vec<String>)>;
 
 impl Batch<'_> {
     /// Runs `scenario(0)` to `scenario(count - 1)`. `digest` shrinks each result as it comes, and
-    /// `take` gets those at once, in no fixed order.
+    /// `take` gets those at once, in no fixed order. The caller keeps `kept` bytes of each.
     pub(crate) fn run<T: Send>(
         &self,
         count: usize,
+        kept: u64,
         scenario: impl Fn(usize) -> Result<Scenario> + Sync,
         digest: impl Fn(usize, Attempt) -> T + Sync,
         mut take: impl FnMut(T) -> Result<()>,
     ) -> Result<()> {
-        let cores = self.threads.unwrap_or_else(cores);
-        let (next, done, budget) =
-            (AtomicUsize::new(0), Mutex::new(0.0), Budget::new(self.limits.max_memory.0));
+        let cores = self.threads.unwrap_or_else(cores).clamp(1, 1024);
+        let budget = Budget::new(self.limits, count as u64 * kept, cores.min(count).max(1))?;
+        let (next, done) = (AtomicUsize::new(0), Mutex::new(0.0));
         let is_interrupted = || self.interrupt.is_some_and(|flag| flag.load(Relaxed));
         let attempt = |index: usize| {
             let told = Mutex::new(0.0);
@@ -45,15 +46,8 @@ impl Batch<'_> {
                 self.progress.inspect(|progress| progress(*done / count as f64));
             };
             let attempt = scenario(index).and_then(|scenario| {
-                let machine = scenario.machine()?;
-                // The plan is not made yet, so this errs on the side of many blocks.
-                let blocks = scenario.blocks.unwrap_or(machine.config.bytes / 512 + 1);
-                let fitted = algorithms::find(&scenario.algorithm).map_or(0, |algorithm| {
-                    Choice::fit(algorithm, (&machine).into(), blocks, 1).blocks()
-                });
-                let blocks = blocks.max(fitted).min(machine.config.bytes);
-                budget.spend(footprint::run(&machine, blocks), || {
-                    let simulation = Simulation::within(&scenario, self.limits)?;
+                budget.spend(|limits| {
+                    let simulation = Simulation::within(&scenario, limits)?;
                     let threads = Some((cores / count).max(1));
                     let options = Options {
                         threads,
@@ -64,10 +58,7 @@ impl Batch<'_> {
                     let outcome = simulation.run(options)?;
                     let planned =
                         simulation.plan().into_iter().flat_map(|plan| plan.warnings.clone());
-                    let unstruck = outcome.unstruck_flips().map(|flip| {
-                        format!("faults.flip {flip} had no effect: no such bit crossed that link")
-                    });
-                    let warnings = planned.chain(unstruck).collect();
+                    let warnings = planned.chain(outcome.warnings()).collect();
                     Ok((outcome.report, warnings))
                 })
             });
@@ -77,7 +68,7 @@ impl Batch<'_> {
 
         let (sender, results) = mpsc::channel();
         std::thread::scope(|scope| {
-            for sender in vec![sender; cores.clamp(1, count.max(1)).min(1024)] {
+            for sender in vec![sender; budget.workers] {
                 let (next, attempt, digest, is_interrupted) =
                     (&next, &attempt, &digest, &is_interrupted);
                 scope.spawn(move || {
@@ -103,25 +94,52 @@ impl Batch<'_> {
 
 /// Host memory that the runs share.
 struct Budget {
+    workers: usize,
+    /// The most for a run that is alone.
+    most: u64,
+    /// The most for all runs together, which the host may not have.
     total: u64,
     free: Mutex<u64>,
     returned: Condvar,
 }
 
 impl Budget {
-    fn new(total: u64) -> Self {
-        Self { total, free: Mutex::new(total), returned: Condvar::new() }
+    fn new(limits: Limits, kept: u64, workers: usize) -> Result<Self> {
+        limits.admit(kept)?;
+        // Estimates err on the high side by more than this twentieth.
+        let most = limits.max_memory.0 - kept.saturating_sub(limits.max_memory.0 / 20);
+        let workers = footprint::most_threads(kept, workers);
+        let mut halves =
+            std::iter::successors(Some(most), |&bytes| (bytes > 1).then_some(bytes / 2));
+        let total = halves
+            .find(|&bytes| footprint::fits(bytes.saturating_add(kept), workers + 1))
+            .unwrap_or(1);
+        Ok(Self { workers, most, total, free: Mutex::new(total), returned: Condvar::new() })
     }
 
-    /// Does `work` once `bytes` are free. A job of more than the total runs alone.
-    fn spend<T>(&self, bytes: u64, work: impl FnOnce() -> T) -> T {
-        let (bytes, lock) =
-            (bytes.min(self.total), || self.free.lock().expect("no thread has panicked"));
-        *self.returned.wait_while(lock(), |free| *free < bytes).expect("no thread has panicked") -=
-            bytes;
-        let result = work();
-        *lock() += bytes;
-        self.returned.notify_all();
-        result
+    /// Does `work` within one worker's share. What is refused there gets twice as much once that
+    /// is free, and in the end runs alone.
+    fn spend<T>(&self, work: impl Fn(Limits) -> Result<T>) -> Result<T> {
+        let lock = || self.free.lock().expect("no thread has panicked");
+        let usual = self.total.div_ceil(self.workers as u64);
+        let mut share = usual;
+        loop {
+            let free = self.returned.wait_while(lock(), |free| *free < share);
+            *free.expect("no thread has panicked") -= share;
+            let is_alone = share == self.total;
+            let result =
+                work(Limits { max_memory: Size(if is_alone { self.most } else { share }) });
+            if share > usual || result.is_err() {
+                footprint::release();
+            }
+            *lock() += share;
+            self.returned.notify_all();
+            match result {
+                Err(error) if !is_alone && error.to_string().contains(footprint::REFUSAL) => {
+                    share = share.saturating_mul(2).min(self.total);
+                }
+                result => return result,
+            }
+        }
     }
 }

@@ -3,6 +3,7 @@
 use crate::algorithms::{self, Choice};
 use crate::report::show_time;
 use crate::scenario::{File, Size};
+use crate::simulation::footprint;
 use crate::{Batch, Error, Plan, Report, Result, Scenario};
 use comfy_table::{CellAlignment, Table, presets};
 use std::collections::BTreeMap;
@@ -45,6 +46,7 @@ pub fn compare(scenario: &Scenario, names: &[String], batch: Batch) -> Result<Co
     };
     batch.run(
         scenarios.len(),
+        footprint::report(&machine.config),
         |index| Ok(scenarios[index].clone()),
         |index, attempt| (index, attempt),
         take,
@@ -68,8 +70,10 @@ pub fn compare(scenario: &Scenario, names: &[String], batch: Batch) -> Result<Co
     {
         return Err(Error::Input(reason.clone()));
     }
-    comparison.auto =
-        Choice::of(&base, &machine, |_| Ok(())).ok().map(|(choice, ..)| choice.algorithm.name);
+    footprint::release();
+    let auto =
+        Choice::of(&base, &machine, |transfers| batch.limits.admit(footprint::plan(transfers)));
+    comparison.auto = auto.ok().map(|(choice, ..)| choice.algorithm.name);
     Ok(comparison)
 }
 

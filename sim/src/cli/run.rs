@@ -128,11 +128,7 @@ pub fn main(args: &Args, out: &mut dyn Write) -> Result<Passed> {
             report.simulated_cycles
         ));
     }
-    outcome.unstruck_flips().for_each(|flip| {
-        console::say(format!(
-            "warning: faults.flip {flip} had no effect: no such bit crossed that link"
-        ))
-    });
+    console::warn(&outcome.warnings().collect::<Vec<_>>());
     if let Some(folder) = &args.dump_memory {
         if folder.join(format!("node{}.bin", report.nodes)).exists() {
             console::say(format!(

@@ -102,6 +102,11 @@ pub(super) fn watchers(config: &Config, lead: Cycle, signals: u64, options: &Opt
         + options.capture.as_ref().map_or(0, |_| capture)
 }
 
+/// A run's report.
+pub(crate) fn report(config: &Config) -> u64 {
+    (config.nodes * (config.rails + 1)) as u64 * 200
+}
+
 /// One crossbar with its links, between sources and sinks.
 pub(crate) fn traffic(config: &Config) -> u64 {
     let link = 22 * Link::slots(config.link_latency, Order::lead(config, None), false);

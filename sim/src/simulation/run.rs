@@ -38,6 +38,12 @@ impl Outcome {
         })
     }
 
+    /// What the user should know of the run, beside its plan's warnings.
+    pub fn warnings(&self) -> impl Iterator<Item = String> {
+        self.unstruck_flips()
+            .map(|flip| format!("faults.flip {flip} had no effect: no such bit crossed that link"))
+    }
+
     /// The frames that an adapter sent, in order.
     pub fn departures(&self, node: NodeId, rail: Rail) -> &[Departure] {
         &self.cluster.stations[node.index()].journal.ports[rail.index()].departures

@@ -20,6 +20,8 @@ use std::io::Write;
 use std::str::FromStr;
 
 const MOST_POINTS: usize = 1_000_000;
+/// Host memory for a row, and for its copy while the file is sorted.
+const ROW_BYTES: u64 = 3000;
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 /// What stands between the warnings in one cell.
 const BETWEEN_WARNINGS: &str = " | ";
@@ -313,6 +315,7 @@ impl Sweep {
     ) -> Result<()> {
         batch.run(
             points.len(),
+            ROW_BYTES,
             |index| self.scenario(points[index]),
             |index, attempt| self.row(points[index], attempt),
             take,
