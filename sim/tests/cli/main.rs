@@ -2,6 +2,7 @@
 #![cfg(unix)]
 
 mod commands;
+mod diff;
 mod docs;
 mod refusals;
 mod sweeps;

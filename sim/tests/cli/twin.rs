@@ -70,6 +70,25 @@ fn the_twin_matches_the_model_in_every_cycle() {
     }
 }
 
+#[test]
+#[ignore = "needs iverilog"]
+fn junk_where_it_does_not_matter_passes_and_is_reported() {
+    let edit = (
+        "assign {line_tx_valid, line_tx_last, line_tx_keep, line_tx_data} = line;",
+        "assign {line_tx_valid, line_tx_last, line_tx_keep} = line[73:64];
+        for (genvar i = 0; i < 8; i++) assign line_tx_data[8*i +: 8] = line[64+i] ? line[8*i +: 8] : 'x;",
+    );
+    let (ran, verdict) =
+        simulate(&Shell::new(), MAC, "--algorithm exchange --bytes 201", edit, ICARUS);
+    let masked = verdict["masked"].as_array().unwrap().iter();
+    let hiding: Vec<_> = masked
+        .filter(|masked| !masked["first_hidden"].is_null())
+        .map(|masked| &masked["signal"])
+        .collect();
+    assert!(ran.out.contains("PASS"), "{ran:?}");
+    assert_eq!(hiding, [&format!("{MAC}.line_tx_data")]);
+}
+
 /// The cycle in which the model's own waves first meet `test`, given each of `signals` in turn.
 fn first_cycle(module: &str, signals: &[String], mut test: impl FnMut(&[u64]) -> bool) -> usize {
     let settings = ROUGH

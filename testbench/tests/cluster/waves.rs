@@ -107,13 +107,9 @@ fn a_dump_stops_at_its_cap_and_stays_readable() {
     for path in [vcd, fst] {
         let end = dump(&path, "bytes=40000", 0..u64::MAX, 300_000).capped_at().unwrap();
         assert!(end > 100 && path.metadata().unwrap().len() < 330_000);
-        assert_eq!(
-            diff([&whole, &path], "")
-                .unwrap()
-                .mismatch
-                .map(|mismatch| (mismatch.cycle, mismatch.waveform)),
-            Some((end, String::new()))
-        );
+        let refusal = diff([&whole, &path], "").unwrap_err();
+        assert!(refusal.contains(&format!("size cap before cycle {end};")), "{refusal}");
+        assert!(wellen::simple::read(&path).is_ok());
     }
 }
 
@@ -195,7 +191,7 @@ fn diff_copes_with_timescales_resets_unknowns_and_names() {
             folder.path().join("b.vcd"),
             "rtl",
             "10ns",
-            &[('0', 'x', "x"), ('0', 'z', "z"), ('1', '0', "x"), ('1', '1', "101"), last],
+            &[('0', 'x', "x"), ('0', 'z', "z"), ('1', '0', "0"), ('1', '1', "101"), last],
         )
     };
     for map in [
@@ -212,7 +208,7 @@ fn diff_copes_with_timescales_resets_unknowns_and_names() {
     let unknown = diff([&a, &b(('1', '1', "1z"))], "model = rtl").unwrap().mismatch.unwrap();
     assert_eq!(
         (unknown.cycle, &*unknown.signal, &*unknown.a, &*unknown.b),
-        (2, "model.s_data", "3", "z")
+        (2, "model.s_data", "3", "[001z]")
     );
     let b = b(('1', '1', "11"));
     assert_eq!(
