@@ -2,6 +2,7 @@
 #![cfg(unix)]
 
 mod commands;
+mod diff;
 mod docs;
 mod inputs;
 mod memory;
