@@ -54,7 +54,7 @@ fn only_our_own_outputs_are_replaced() {
         assert!(error.contains(&format!("{file} was edited, or is not railcast's")), "{error}");
         shell.ok(&format!("cmp README.md {file}"));
     }
-    shell.exits(2, "railcast compare --bytes 9 --plot y.svg; sed -i s/node0/root/ y.svg; railcast switch --plot y.svg");
+    shell.exits(2, "railcast compare --bytes 9 --plot y.svg; sed -i s/direct/naive/ y.svg; railcast switch --plot y.svg");
     assert!(shell.exits(2, "railcast run --pcap some.toml").err.contains("must end in .pcapng"));
     let kept = shell
         .exits(0, "railcast run --waves y.vcd; echo mine >> y.gtkw; railcast run --waves y.vcd");

@@ -63,7 +63,8 @@ fn every_key_has_its_effect() {
             longer_by(before, after) == 20
         }),
         ("cpu.action_time", "164ns", "algorithm=direct bytes=8", |before, after| {
-            longer_by(before, after) == 30
+            // Three posts at the root, and a completion at the last receiver.
+            longer_by(before, after) == 40
         }),
         ("io.load", "0.75", "", |before, after| {
             SLOWER(before, after)

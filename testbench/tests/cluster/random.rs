@@ -24,13 +24,6 @@ fn for_seeds(
             test(&mut stream(seed, purpose, 0), seed)
         }));
         if let Err(message) = result.unwrap_or(Err("it panicked".to_owned())) {
-            if std::env::var_os("GO").is_some() {
-                eprintln!(
-                    "SEED {seed} {}",
-                    message.lines().take(4).collect::<Vec<_>>().join(" | ")
-                );
-                continue;
-            }
             panic!("replay with RAILCAST_SEED={seed} RAILCAST_RUNS=1\n{message}");
         }
     }
@@ -220,13 +213,19 @@ fn random_runs_gain_nothing_from_slower_hardware_and_grow_no_faster_than_the_mes
             ("memory.latency", time(&|keys| keys.memory.latency.0 *= factor)),
             ("cpu.action_time", time(&|keys| keys.cpu.action_time.0 *= factor)),
         ];
-        let doubled = time(&|keys| keys.bytes = keys.bytes.map(|bytes| Size(2 * bytes.0)));
+        // A buffer of less than two largest frames takes several small ones, but one large one.
+        let [single, doubled] = [bytes, 2 * bytes].map(|bytes| {
+            time(&|keys| {
+                (keys.bytes, keys.adapter.buffer, keys.switch.buffer) =
+                    (Some(Size(bytes)), None, None)
+            })
+        });
         match slower.into_iter().find(|(_, after)| *after < 0.98 * before) {
             Some((key, after)) => {
                 Err(format!("{settings}\n{key} by {factor}: {before} to {after}"))
             }
-            None if doubled > 2.1 * before => {
-                Err(format!("{settings}\nbytes: {before} to {doubled}"))
+            None if doubled > 2.1 * single => {
+                Err(format!("{settings}\nbytes: {single} to {doubled}"))
             }
             None => Ok(()),
         }

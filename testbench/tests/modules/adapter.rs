@@ -53,8 +53,8 @@ fn loop_back(bench: &mut Bench, damaged: u64) -> Vec<u8> {
         ("read_buffer", 8),
         ("receive_buffer", 32),
         ("writes", 8),
-        ("frames_in_flight", 16),
-        ("completions", 16),
+        ("frames_in_flight", 32),
+        ("completions", 32),
     ];
     assert_eq!(marks, depths);
     sent.unwrap()
