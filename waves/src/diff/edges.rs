@@ -61,7 +61,7 @@ fn level(value: Raw) -> u8 {
 
 impl Edges {
     /// Watches `vars`, each in the slot of its index.
-    pub fn new(header: &Header, vars: &[Var], sender: SyncSender<Batch>) -> Self {
+    pub fn new(header: &Header, vars: &[&Var], sender: SyncSender<Batch>) -> Self {
         let mut slots = vec![Vec::new(); vars.iter().map(|var| var.signal + 1).max().unwrap_or(0)];
         vars.iter().zip(0..).for_each(|(var, slot)| slots[var.signal].push((slot, var.kind)));
         let reset = header.reset.as_ref().map(|(var, released)| (var.signal, *released));

@@ -87,10 +87,20 @@ pub(super) struct Header {
 }
 
 impl Header {
-    pub fn read(source: &Source, letter: char) -> Result<(Self, Body), Error> {
-        let (label, path) = (source.path.display().to_string(), source.path.clone());
+    /// Reads both headers at once.
+    pub fn read(sources: &[Source; 2]) -> Result<[(Self, Body); 2], Error> {
+        let [a, b] = sources.clone().map(|source| Reading::start(move || open(&source.path)));
+        Ok([Self::new(&sources[0], 'a', a)?, Self::new(&sources[1], 'b', b)?])
+    }
+
+    fn new(
+        source: &Source,
+        letter: char,
+        reading: Reading<(Definitions, Body)>,
+    ) -> Result<(Self, Body), Error> {
+        let label = source.path.display().to_string();
         let (Definitions { version, comments, timescale, hierarchy }, body) =
-            Reading::start(move || open(&path)).finish(&label)?;
+            reading.finish(&label)?;
         let vars = hierarchy.finish();
         let is_one_of = |var: &Var, names: &[&str]| {
             names.iter().any(|name| var.leaf().eq_ignore_ascii_case(name))

@@ -150,14 +150,13 @@ pub fn compare(sources: &[Source; 2], map: &NameMap, strict: bool) -> Result<Com
 /// If just one dump is railcast's own, a field does not matter while the `valid` that railcast
 /// declared for it is low, nor do the bytes that its declared `keep` or `enable` leaves out.
 pub fn compare_with(sources: &[Source; 2], options: &Options) -> Result<Comparison, Error> {
-    let ((a, body_a), (b, body_b)) =
-        (Header::read(&sources[0], 'a')?, Header::read(&sources[1], 'b')?);
+    let [(a, body_a), (b, body_b)] = Header::read(sources)?;
     let headers = [&a, &b];
     let start = a.first_cycle.max(b.first_cycle).unwrap_or(0);
     let mut result = Comparison { first_cycle: start, ..Comparison::default() };
     let pairs = Pairs::find(headers, options, &mut result)?;
     let mut samplers = [(0, body_a), (1, body_b)].map(|(side, body)| {
-        let vars: Vec<_> = pairs.list.iter().map(|pair| pair.vars[side].clone()).collect();
+        let vars: Vec<_> = pairs.list.iter().map(|pair| &pair.vars[side]).collect();
         Sampler::new(headers[side], body, &vars)
     });
 

@@ -46,20 +46,20 @@ pub(super) fn split_range(name: &str) -> (&str, &str) {
     name.split_at(start.unwrap_or(name.len()))
 }
 
-fn identifier(written: &str) -> String {
-    let bare = written.strip_prefix('\\').unwrap_or(written);
-    let is_plain = bare.chars().all(|c| c.is_alphanumeric() || "_$[]()-@*".contains(c));
-    format!("{}{bare}", if is_plain { "" } else { "\\" })
-}
-
 /// What stands between `scope` and a name in it.
 pub(super) fn separator(scope: &str) -> &'static str {
-    if scope.rsplit(" .").next().is_some_and(|last| last.contains('\\')) { " ." } else { "." }
+    if scope.rfind('\\').is_some_and(|start| !scope[start..].contains(" .")) { " ." } else { "." }
+}
+
+/// What the names in `scope` start with.
+fn prefix(scope: &str) -> [&str; 2] {
+    [scope, if scope.is_empty() { "" } else { separator(scope) }]
 }
 
 fn join(scope: &str, written: &str) -> String {
-    let separator = if scope.is_empty() { "" } else { separator(scope) };
-    format!("{scope}{separator}{}", identifier(written))
+    let ([scope, separator], bare) = (prefix(scope), written.strip_prefix('\\').unwrap_or(written));
+    let is_plain = bare.chars().all(|c| c == '_' || c.is_alphanumeric() || "$[]()-@*".contains(c));
+    [scope, separator, if is_plain { "" } else { "\\" }, bare].concat()
 }
 
 /// Verilator puts this scope around everything.
@@ -131,7 +131,7 @@ impl Hierarchy {
             }
         };
         let full = join(self.scope(), &name);
-        let scope_len = full.len() - identifier(&name).len();
+        let scope_len = prefix(self.scope()).map(str::len).iter().sum();
         self.vars.push(Var { name: full, scope_len, range, kind, signal });
     }
 
@@ -139,6 +139,10 @@ impl Hierarchy {
     /// `@2`, `@3` and so on.
     pub fn finish(self) -> Vec<Var> {
         let mut vars = self.vars;
+        let mut names = HashSet::with_capacity(vars.len());
+        if vars.iter().all(|var| names.insert(&var.name)) {
+            return vars;
+        }
         let (mut ranges, mut split, mut seen) = (HashMap::new(), HashSet::new(), HashSet::new());
         let mut is_new = Vec::new();
         for var in &vars {

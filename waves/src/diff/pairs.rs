@@ -8,7 +8,7 @@ use super::{Comparison, Error, Options};
 use crate::dump::NAME_CHARS;
 use crate::dump::qualifiers::Qualifiers;
 use globset::{GlobBuilder, GlobSet};
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 /// A signal in both dumps, with the pairs that say when it matters.
 pub(super) struct Pair {
@@ -34,14 +34,16 @@ impl Pairs {
         let [first, second] = headers;
         let map = options.map.resolve([&first.vars, &second.vars])?;
         let is_ignored = ignored(&first.vars, &options.ignore)?;
-        let in_b: HashMap<_, _> = second.vars.iter().map(|var| (&var.name, var)).collect();
-        let (mut list, mut used) = (Vec::new(), HashSet::from([&second.clock.name]));
+        let in_b: HashMap<_, _> = second.vars.iter().map(|var| &var.name).zip(0..).collect();
+        let (mut list, mut used) = (Vec::new(), vec![false; second.vars.len()]);
         for (a, is_ignored) in
             first.vars.iter().zip(is_ignored).filter(|(var, _)| var.name != first.clock.name)
         {
             let mapped = map.find(&a.name);
-            let b = in_b.get(mapped.as_ref().unwrap_or(&a.name)).copied();
-            used.extend(b.map(|b| &b.name));
+            let b = in_b.get(mapped.as_ref().unwrap_or(&a.name)).map(|&index: &usize| {
+                used[index] = true;
+                &second.vars[index]
+            });
             let name = match b.map(|b| pair(a, b, &|| map.names(&a.name))) {
                 _ if is_ignored => {
                     result.ignored.push(a.name.clone());
@@ -61,8 +63,12 @@ impl Pairs {
             }
             result.unpaired[0].push(name);
         }
-        let names = second.vars.iter().map(|var| &var.name);
-        result.unpaired[1] = names.filter(|name| !used.contains(name)).cloned().collect();
+        let left = second
+            .vars
+            .iter()
+            .zip(used)
+            .filter(|(var, used)| !used && var.name != second.clock.name);
+        result.unpaired[1] = left.map(|(var, _)| var.name.clone()).collect();
         result.paired = list.len();
         if list.is_empty() {
             let [a, b] = result

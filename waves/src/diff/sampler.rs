@@ -45,7 +45,7 @@ pub(super) struct Sampler<'a> {
 
 impl<'a> Sampler<'a> {
     /// Starts to stream `vars` on a thread of its own. Each has the slot of its index.
-    pub fn new(header: &'a Header, body: Body, vars: &[Var]) -> Self {
+    pub fn new(header: &'a Header, body: Body, vars: &[&Var]) -> Self {
         let (sender, batches) = sync_channel(4);
         let edges = Edges::new(header, vars, sender);
         Self {
