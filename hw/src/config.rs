@@ -64,6 +64,8 @@ pub struct Config {
     pub stretch: [u32; MAX_RAILS],
     /// Beats that receive control can buffer.
     pub adapter_buffer: u32,
+    /// Frames that an adapter can have on their way to memory, or waiting for the CPU.
+    pub completion_slots: usize,
     /// The crossbars.
     pub switch: SwitchConfig,
     /// Cycles from a memory access to its answer.
@@ -108,6 +110,7 @@ impl Default for Config {
             link_latency: 32,
             stretch: [0; MAX_RAILS],
             adapter_buffer: 1024,
+            completion_slots: 32,
             switch: SwitchConfig {
                 latency: 71,
                 buffer: 1024,

@@ -8,6 +8,9 @@ use std::path::PathBuf;
 
 const MOST_LISTED: usize = 8;
 
+/// Host memory for two readers of FST, the larger format, at railcast's size of block.
+const READERS: u64 = 96 << 20;
+
 #[derive(clap::Args)]
 pub struct Args {
     /// The first dump, VCD or FST
@@ -41,6 +44,7 @@ pub struct Args {
 }
 
 pub fn main(args: Args, out: &mut dyn Write) -> Result<Passed> {
+    railcast::Limits::default().admit(READERS)?;
     let usual = std::panic::take_hook();
     std::panic::set_hook(Box::new(move |panic| {
         if std::thread::current().name() != Some(diff::READER_THREAD) {

@@ -71,7 +71,23 @@ fn execute(command: Command, out: &mut dyn Write) -> Result<Passed> {
     }
 }
 
+/// glibc reserves 64 MiB of address space for each thread's heap, and where a limit forbids that,
+/// takes a page for each allocation. Under a limit, all threads share one heap.
+fn share_heap() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    #[allow(unsafe_code, reason = "foreign calls")]
+    // SAFETY: `limit` outlives the call that fills it, and no other thread runs yet.
+    unsafe {
+        let mut limit = libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: 0 };
+        libc::getrlimit(libc::RLIMIT_AS, &mut limit);
+        if limit.rlim_cur != libc::RLIM_INFINITY {
+            libc::mallopt(libc::M_ARENA_MAX, 1);
+        }
+    }
+}
+
 pub fn main() -> ExitCode {
+    share_heap();
     let mut out = io::BufWriter::new(io::stdout());
     let result = execute(Command::parse(), &mut out);
     let flushed = out.flush();

@@ -4,10 +4,11 @@ use super::args::{ScenarioArgs, ThreadArgs};
 use super::{Passed, console, outputs};
 use anyhow::{Context, Result, ensure};
 use railcast::scenario::Size;
-use railcast::waves::{Dump, owned};
-use railcast::{Check, Cycle, NodeId, Options, Simulation, Waves, plot};
+use railcast::waves::Dump;
+use railcast::waves::owned::{self, Folder};
+use railcast::{Check, Cycle, NodeId, Options, Outcome, Simulation, Waves, plot};
 use std::io::{self, BufWriter, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -48,12 +49,6 @@ pub struct Args {
 }
 
 impl Args {
-    fn memory_files(&self, nodes: u64) -> impl Iterator<Item = (NodeId, PathBuf)> {
-        self.dump_memory.iter().flat_map(move |folder| {
-            (0..nodes as u16).map(NodeId).map(|node| (node, folder.join(format!("{node}.bin"))))
-        })
-    }
-
     /// How many outputs go to the standard output.
     fn to_stdout(&self) -> usize {
         let files = [&self.waves, &self.pcap, &self.plot].into_iter().flatten();
@@ -73,16 +68,32 @@ impl Args {
         outputs::expect_extension("--pcap", pcap, &["pcapng", "pcap", "cap", "ntar", ""])?;
         pcap.map_or(Ok(()), |path| owned::check(path, 256, railcast::is_capture))?;
         outputs::keep_inputs(self.check.then(|| Check::default().dump), &inputs)?;
-        outputs::keep_inputs(self.memory_files(scenario.nodes).map(|(_, path)| path), &inputs)?;
-        if let Some(blocker) = self
-            .dump_memory
-            .as_ref()
-            .and_then(|folder| folder.ancestors().find(|path| path.exists()))
-        {
+        let Some(path) = &self.dump_memory else { return Ok(()) };
+        if let Some(blocker) = path.ancestors().find(|path| path.exists()) {
             ensure!(blocker.is_dir(), "--dump-memory: {} is not a folder", blocker.display());
         }
-        Ok(())
+        let (folder, names) = (Folder::new(path), memory_files(scenario.nodes as usize));
+        outputs::keep_inputs(names.iter().map(|name| folder.path(name)), &inputs)?;
+        Ok(names.iter().try_for_each(|name| folder.check(name))?)
     }
+}
+
+fn memory_files(nodes: usize) -> Vec<String> {
+    (0..nodes as u16).map(|node| format!("{}.bin", NodeId(node))).collect()
+}
+
+fn dump_memory(path: &Path, outcome: &Outcome) -> Result<()> {
+    let (mut folder, names) = (Folder::new(path), memory_files(outcome.report.nodes));
+    let later = folder.path(&format!("node{}.bin", names.len()));
+    if later.exists() {
+        console::say(format!("warning: {} and later files are not from this run", later.display()));
+    }
+    let cannot = || format!("cannot write into {}", path.display());
+    folder.begin(&names).with_context(cannot)?;
+    for (name, node) in names.iter().zip(0..) {
+        outputs::write(&folder.path(name), outcome.memory(NodeId(node)))?;
+    }
+    folder.finish(&names).with_context(cannot)
 }
 
 pub fn main(args: &Args, out: &mut dyn Write) -> Result<Passed> {
@@ -129,19 +140,7 @@ pub fn main(args: &Args, out: &mut dyn Write) -> Result<Passed> {
         ));
     }
     console::warn(&outcome.warnings().collect::<Vec<_>>());
-    if let Some(folder) = &args.dump_memory {
-        if folder.join(format!("node{}.bin", report.nodes)).exists() {
-            console::say(format!(
-                "warning: in {}, node{}.bin and later files are not from this run",
-                folder.display(),
-                report.nodes
-            ));
-        }
-        std::fs::create_dir_all(folder)
-            .with_context(|| format!("cannot make {}", folder.display()))?;
-    }
-    args.memory_files(report.nodes as u64)
-        .try_for_each(|(node, path)| outputs::write(&path, outcome.memory(node)))?;
+    args.dump_memory.as_ref().map_or(Ok(()), |path| dump_memory(path, &outcome))?;
     if let Some(path) = &args.plot {
         outputs::write(path, plot::timeline(&simulation, &outcome))?;
     }

@@ -33,12 +33,10 @@ pub struct Args {
 pub fn main(args: Args, out: &mut dyn Write) -> Result<Passed> {
     let scenario = args.scenario.scenario()?;
     let sweep = Sweep::new(&scenario, args.vary, args.shard.unwrap_or_default())?;
-    outputs::expect_extension("--plot", args.plot.as_ref(), &["svg"])?;
     let file = args.out.filter(|path| path.as_os_str() != "-");
-    outputs::check(
-        file.iter().chain(&args.plot),
-        &[args.scenario.inputs(&scenario), sweep.inputs()].concat(),
-    )?;
+    let inputs = [args.scenario.inputs(&scenario), sweep.inputs()].concat();
+    outputs::check(file.iter().chain(&args.plot), &inputs)?;
+    outputs::check_plot(args.plot.as_ref(), &inputs)?;
     let rows =
         console::watch_batch(args.scenario.limits(), args.threads.get(), |batch| match &file {
             Some(path) => sweep.resume(path, batch, |warning| console::warn(&[warning])),

@@ -71,7 +71,7 @@ pub fn main(args: &Args, out: &mut dyn Write) -> Result<Passed> {
         return Ok(true);
     }
     report.error.as_ref().inspect(|error| {
-        console::say(format!("error: the vectors are whole, but the broadcast failed: {error}"))
+        console::say(format!("error: the vectors end where the broadcast failed: {error}"))
     });
     Ok(report.verified)
 }

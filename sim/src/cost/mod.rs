@@ -6,7 +6,7 @@ mod schedule;
 pub(crate) use schedule::Estimate;
 
 use railcast_hw::frame::frame_bytes;
-use railcast_hw::node::adapter::host_interface::{BURST_FRAMES, COMMAND_SLOTS, COMPLETION_SLOTS};
+use railcast_hw::node::adapter::host_interface::{BURST_FRAMES, COMMAND_SLOTS};
 use railcast_hw::node::memory::WORD_BYTES;
 use railcast_hw::{Config, Cycle, ONE_WORD_PER_CYCLE};
 
@@ -70,11 +70,11 @@ impl Costs {
         let frame = (line / frames)
             .max(by_credits(config.switch.buffer, link + config.switch.latency as f64 + slot / 2.0))
             .max(by_credits(config.adapter_buffer, link + beats + 6.0))
-            .max((latency + self.action) / COMPLETION_SLOTS as f64);
+            .max((latency + self.action) / config.completion_slots as f64);
         let frame = if slot > 1.0 { (frame.floor() / slot).ceil() * slot } else { frame };
         let by_slots = (latency + 2.0 * self.action + line) / COMMAND_SLOTS as f64;
         // Frames that the receiver has no room for wait on the line until its CPU takes one.
-        let room = COMPLETION_SLOTS as f64 + f64::from(config.adapter_buffer) / first_beats;
+        let room = config.completion_slots as f64 + f64::from(config.adapter_buffer) / first_beats;
         Block {
             frames,
             line,

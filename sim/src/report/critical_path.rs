@@ -7,6 +7,7 @@ use crate::kernel::{Arrival, Cluster, Departure, Wait};
 use crate::scenario::Machine;
 use crate::schedule::Blocks;
 use railcast_hw::frame::frame_bytes;
+use railcast_hw::node::adapter::host_interface::COMMAND_SLOTS;
 use railcast_hw::{Cycle, NodeId, Rail};
 use serde::Serialize;
 use std::collections::HashMap;
@@ -198,12 +199,17 @@ impl Walk<'_> {
 
         let start = before.map_or(0, |(_, arrival)| arrival.stored);
         let (mut causes, mut back_pressure) = (Causes::default(), 0);
+        // The adapter's queues cannot cover such a latency, so its port waits while memory idles.
+        let is_latency_bound = config.memory_latency > COMMAND_SLOTS as Cycle * beats
+            && self.uses[src.index()].memory_use < 0.5;
         let mut since = start;
         for (index, frame) in sent[first..=last].iter().enumerate() {
             let left = &mut (frame.cycle - since);
             take(left, &mut back_pressure, wait(frame, Wait::Credits));
             // The first read's latency is no lack of bandwidth.
-            let latency = if index == 0 {
+            let latency = if is_latency_bound {
+                wait(frame, Wait::Memory)
+            } else if index == 0 {
                 wait(frame, Wait::Memory).min(config.memory_latency + SEND_STAGES)
             } else {
                 0
@@ -228,11 +234,16 @@ impl Walk<'_> {
         take(left, &mut causes.latency, config.memory_latency + STORE_STAGES);
         take(left, &mut causes.wire, config.max_beats());
 
-        // A receiver that is slow to store holds up the crossbar, and that the sender.
+        // A receiver that is slow to store holds up the crossbar, and that the sender. So does
+        // one whose completion slots all wait for the memory's answer.
         let is_backed_up = *left > beats / 4 || receiver_starts > start;
         let receiver = &self.uses[dst.index()];
         let limit = if receiver_starts > start {
             &mut causes.recovery
+        } else if config.memory_latency
+            > config.completion_slots as Cycle * beats.max(config.action_time)
+        {
+            &mut causes.latency
         } else if receiver.cpu_use > receiver.memory_use {
             &mut causes.cpu
         } else {

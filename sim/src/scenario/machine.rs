@@ -26,6 +26,10 @@ const SLOWEST_WORD: u64 = 1 << 14;
 /// Cycles that the modules' own registers add to a credit's round trip, at most.
 const PIPELINE: Cycle = 16;
 
+/// An adapter has a completion slot for each largest frame that arrives in this time. Slots that
+/// grew with the memory's latency would let a slower memory hide a slow CPU from the sender.
+const COMPLETED_WITHIN: Time = Time(4_000_000);
+
 /// A checked scenario, in the hardware's own units.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Machine {
@@ -157,6 +161,8 @@ impl Scenario {
                 link_latency,
                 stretch: [0; MAX_RAILS],
                 adapter_buffer: buffer("adapter.buffer", self.adapter.buffer, 2 * link_latency)?,
+                completion_slots: (8 * cycles(clock, COMPLETED_WITHIN) / u64::from(max_frame))
+                    .clamp(32, 1024) as usize,
                 switch: self.switch_config(
                     switch_latency,
                     buffer("switch.buffer", self.switch.buffer, 2 * link_latency + switch_latency)?,

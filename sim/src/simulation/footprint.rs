@@ -5,7 +5,7 @@ use crate::kernel::Order;
 use crate::scenario::{Machine, Size};
 use crate::{Options, Result};
 use railcast_hw::link::Link;
-use railcast_hw::node::adapter::host_interface::{COMPLETION_SLOTS, Reader};
+use railcast_hw::node::adapter::host_interface::Reader;
 use railcast_hw::node::memory::{Memory, WORD_BYTES};
 use railcast_hw::{Config, Cycle, Queues};
 
@@ -27,29 +27,28 @@ pub(crate) const REFUSAL: &str = "this needs about";
 
 impl Limits {
     /// Refuses a job that needs `bytes` if that passes the limit, or if the host cannot give them.
-    pub(crate) fn admit(self, bytes: u64) -> Result<()> {
+    pub fn admit(self, bytes: u64) -> Result<()> {
         let (needs, limit) =
             (Size(bytes.div_ceil(1 << 20).saturating_mul(1 << 20)), self.max_memory);
         ensure!(
             bytes <= limit.0,
             "{REFUSAL} {needs} of memory, but the limit is {limit} (--max-memory)"
         );
-        ensure!(fits(bytes, 1), "{REFUSAL} {needs} of memory, which is past this host's limit");
+        ensure!(
+            fits(bytes, 1),
+            "{REFUSAL} {needs} of memory, which is past this host's limit (its memory, or ulimit -v)"
+        );
         Ok(())
     }
 }
 
-/// Address space for a thread's stack and its own heap, which glibc aligns by asking for twice
-/// its 64 MiB.
-const PER_THREAD: u64 = 136 << 20;
+/// Address space for a thread's stack.
+const PER_THREAD: u64 = 4 << 20;
 
 /// Whether the host has the address space for a job of `bytes` on so many threads.
 pub(crate) fn fits(bytes: u64, threads: usize) -> bool {
     let space = bytes.saturating_add(bytes / 16 + threads as u64 * PER_THREAD);
-    let mut trial = Vec::<u8>::new();
-    let fits = usize::try_from(space).is_ok_and(|space| trial.try_reserve_exact(space).is_ok());
-    std::hint::black_box(trial);
-    fits
+    usize::try_from(space).is_ok_and(|space| memmap2::MmapMut::map_anon(space).is_ok())
 }
 
 /// As many of `threads` as the host has the address space for, beside the calling one.
@@ -137,7 +136,7 @@ pub(crate) fn run(machine: &Machine, blocks: u64) -> u64 {
             machine.first_death() != railcast_hw::NEVER,
         ) as f64;
     let adapter = Reader::capacity(config) as f64
-        + 56.0 * COMPLETION_SLOTS as f64
+        + 56.0 * config.completion_slots as f64
         + 8.0 * f64::from(config.adapter_buffer.next_power_of_two());
     let pipeline =
         (WORD_BYTES * Memory::reads_in_flight(config) as u64 + 16 * config.memory_latency) as f64;

@@ -81,7 +81,7 @@ impl Sheet<'_> {
     fn is_bare_refusal(&self, line: &Line) -> bool {
         let error = self.cell(line, "error");
         self.is_refusal(line)
-            && (error.ends_with("--max-memory)") || error.ends_with("limit"))
+            && ["--max-memory)", "ulimit -v)", "limit"].iter().any(|end| error.ends_with(end))
             && MEASURED.iter().all(|column| self.cell(line, column).is_empty())
     }
 

@@ -18,15 +18,17 @@ fn a_cap_gives_the_same_result_or_a_refusal() {
 #[cfg(target_os = "linux")]
 fn a_limit_on_address_space_gives_a_run_or_a_refusal() {
     let shell = Shell::new();
+    shell.ok("railcast run --nodes 16 --bytes 4KiB --waves x.fst");
     let commands = [
         "run --nodes 1024 --bytes 1 --threads 8",
         "sweep --nodes 512 --bytes 1 --vary seed=1,2,3,4 --threads 4",
+        "diff x.fst x.fst",
     ];
     for command in commands {
-        for mebibytes in [60, 150, 250, 330, 400, 550, 800] {
+        for mebibytes in [30, 60, 100, 130, 160, 200, 300] {
             let ran = shell.run(&format!("ulimit -v {}; railcast {command}", 1024 * mebibytes));
             let is_refused = (ran.out.clone() + &ran.err).contains("this host's limit");
-            assert!(ran.status == 0 || is_refused && mebibytes < 550, "{mebibytes}: {ran:?}");
+            assert!(ran.status == 0 || is_refused && mebibytes < 200, "{mebibytes}: {ran:?}");
         }
     }
 }

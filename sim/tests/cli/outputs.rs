@@ -33,7 +33,7 @@ fn vectors_end_their_run_at_to_and_at_their_cap() {
     let bytes: u64 = shell.ok("cat v/*.hex v/model.vcd | wc -c").trim().parse().unwrap();
     assert!(capped.err.contains("at their cap") && bytes.abs_diff(1_000_000) < 1000, "{bytes}");
     let cycles =
-        shell.json(0, "railcast diff v/model.vcd v/model.vcd --json")["equal_cycles"].clone();
+        shell.json(2, "railcast diff v/model.vcd v/model.vcd --json")["equal_cycles"].clone();
     assert!(
         cycles == shell.read("v/mask.hex").lines().count()
             && shell.read("v/tb.sv").contains(&format!("= {cycles};"))
@@ -55,6 +55,17 @@ fn only_our_own_outputs_are_replaced() {
         shell.ok(&format!("cmp README.md {file}"));
     }
     shell.exits(2, "railcast compare --bytes 9 --plot y.svg; sed -i s/direct/naive/ y.svg; railcast switch --plot y.svg");
+    shell.exits(2, "railcast sweep --vary seed=1 --plot y.svg");
+    shell.exits(
+        2,
+        "railcast run --waves z.vcd; echo '#9999999999' >> z.vcd; railcast run --waves z.vcd",
+    );
+    let memory = "railcast run --bytes 9 --dump-memory m";
+    shell.ok(&format!("{memory}; {memory} --seed 1; echo mine > m/node2.bin"));
+    assert!(
+        shell.exits(2, memory).err.contains("node2.bin was edited")
+            && shell.read("m/node2.bin") == "mine\n"
+    );
     assert!(shell.exits(2, "railcast run --pcap some.toml").err.contains("must end in .pcapng"));
     let kept = shell
         .exits(0, "railcast run --waves y.vcd; echo mine >> y.gtkw; railcast run --waves y.vcd");
@@ -70,6 +81,13 @@ fn a_capture_on_stdout_is_the_capture_alone() {
             .exits(0, &format!("railcast run --pcap {piped} > y.pcapng; cmp x.pcapng y.pcapng"));
         assert!(ran.err.contains(&report) && !shell.path("-").exists(), "{piped}");
     }
+}
+
+#[test]
+fn what_a_killed_run_left_is_replaced() {
+    let (shell, vectors) = (Shell::new(), "railcast vectors switch_a --out v");
+    shell.exits(137, &format!("{vectors} --bytes 64MiB & until [ -s v/model.vcd ]; do sleep 0.02; done; kill -9 $!; wait $!"));
+    shell.ok(&format!("{vectors} --bytes 9"));
 }
 
 /// Starts a long run with a dump and a capture, and sends it `signals`.

@@ -82,3 +82,12 @@ fn the_report_fits_a_screen() {
     );
     insta::assert_snapshot!(deliver("algorithm=exchange").to_string());
 }
+
+#[test]
+fn a_fast_link_keeps_its_rate_until_the_memorys_latency_outgrows_the_adapters_queues() {
+    let fast = "nodes=2 rails=1 algorithm=direct link.rate=400Gb/s memory.bandwidth=200GB/s cpu.action_time=10ns";
+    let report = deliver(&format!("{fast} bytes=4MiB memory.latency=2us"));
+    assert!(report.over_bound() < Some(1.1), "{report}");
+    let report = deliver(&format!("{fast} bytes=1MiB memory.latency=20us"));
+    assert_eq!(report.bottleneck, Some(Latency), "{report}");
+}

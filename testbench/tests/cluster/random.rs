@@ -232,6 +232,23 @@ fn random_runs_gain_nothing_from_slower_hardware_and_grow_no_faster_than_the_mes
     });
 }
 
+/// Here a sender gets ahead by what the buffers hold, so they must not grow with a latency.
+#[test]
+fn a_sender_that_waits_for_slow_cpus_gains_nothing_from_any_latency() {
+    for algorithm in ["direct", "binomial"] {
+        let base = format!(
+            "nodes=8 rails=1 algorithm={algorithm} bytes=150KB cpu.action_time=20us switch.buffer=8KiB adapter.buffer=8KiB"
+        );
+        let before = crate::cycles(&base);
+        for key in ["link", "switch", "memory"] {
+            assert!(
+                crate::cycles(&format!("{base} {key}.latency=10us")) > before,
+                "{algorithm} {key}"
+            );
+        }
+    }
+}
+
 #[test]
 fn a_slow_cpu_must_hear_of_every_frame_whatever_the_memorys_latency() {
     for (latency, frames) in [("100ns", 90), ("100ns", 180), ("2us", 180)] {

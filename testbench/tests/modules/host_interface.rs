@@ -2,7 +2,7 @@ use crate::{send, small};
 use insta::assert_snapshot;
 use railcast_hw::frame::{Descriptor, Offer};
 use railcast_hw::node::adapter::host_interface::{
-    COMMAND_SLOTS, COMPLETION_SLOTS, Command, HostInterface, Reader, ReaderIn, WriterIn,
+    COMMAND_SLOTS, Command, HostInterface, Reader, ReaderIn, WriterIn,
 };
 use railcast_hw::node::memory::{Access, Memory, MemoryIn};
 use railcast_hw::signal::Rails;
@@ -229,7 +229,7 @@ fn a_cpu_that_does_not_listen_stops_the_frames() {
         .collect();
     frames.iter().for_each(|frame| rig.arrive(*frame, &[0; 8]));
     (0..200).for_each(|_| rig.tick());
-    assert_eq!(rig.arriving.len(), 40 - COMPLETION_SLOTS);
+    assert_eq!(rig.arriving.len(), 40 - small().completion_slots);
     rig.run_until(0, 40);
     assert_eq!(rig.completions.iter().map(|completion| completion.0).collect::<Vec<_>>(), frames);
     assert_eq!(

@@ -148,7 +148,8 @@ impl Dump {
         layout::is_edited(&self.path).then(|| Self::layout_path(&self.path))
     }
 
-    /// Refuses to replace a file that has not our version where both formats keep it.
+    /// Refuses to replace a file that has not our version where both formats keep it, or whose
+    /// seal is broken.
     pub(crate) fn check(&self) -> io::Result<()> {
         owned::check(&self.path, 256, |start| {
             let version = match self.is_fst() {
@@ -156,7 +157,13 @@ impl Dump {
                 false => start.strip_prefix(b"$version").map(<[u8]>::trim_ascii_start),
             };
             version.is_some_and(|version| version.starts_with(SIGNATURE.as_bytes()))
-        })
+        })?;
+        vcd::SEAL.check_if_finished(&self.path)
+    }
+
+    /// Ends it after the present cycle, as its own cap would.
+    pub(crate) fn stop(&mut self) {
+        self.capped = true;
     }
 
     /// Its size if it ended now.

@@ -1,11 +1,14 @@
 //! VCD. The `vcd` crate writes the header; value lines go by table, which is fifty times as fast.
 
 use super::{Item, Writer, has_names, hierarchy, push_binary, qualifiers};
+use crate::owned::Seal;
 use crate::{Variable, text};
 use railcast_hw::signal::Format;
 use std::fs::File;
 use std::io::{self, Write};
 use vcd::{ReferenceIndex, SimulationCommand, TimescaleUnit, VarType};
+
+pub(super) const SEAL: Seal = Seal("$comment ", " $end");
 
 const CHUNK: usize = 1 << 18;
 
@@ -21,6 +24,7 @@ pub(super) struct Vcd {
     file: File,
     text: vcd::Writer<Vec<u8>>,
     written: u64,
+    checksum: crc32fast::Hasher,
     lines: Vec<Line>,
 }
 
@@ -55,12 +59,13 @@ impl Vcd {
             }
         }
         text.enddefinitions()?;
-        Ok(Self { file, text, written: 0, lines })
+        Ok(Self { file, text, written: 0, checksum: crc32fast::Hasher::new(), lines })
     }
 
     fn flush(&mut self) -> io::Result<()> {
         let text = self.text.writer();
         self.file.write_all(text)?;
+        self.checksum.update(text);
         self.written += text.len() as u64;
         text.clear();
         Ok(())
@@ -109,6 +114,7 @@ impl Writer for Vcd {
             self.text.begin(SimulationCommand::Dumpoff)?;
             self.text.end()?;
         }
-        self.flush()
+        self.flush()?;
+        self.file.write_all(SEAL.line(self.checksum.finalize()).as_bytes())
     }
 }

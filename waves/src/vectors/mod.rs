@@ -7,7 +7,7 @@ use crate::{Clock, Dump, Sink, Variable};
 use bitvec::prelude::*;
 use railcast_hw::Cycle;
 use railcast_hw::signal::{Direction, Format, Signal};
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
@@ -159,7 +159,7 @@ impl Sink for Vectors {
         self.scope = variables.first().map(|variable| variable.scope.clone()).unwrap_or_default();
         TABLES.iter().try_for_each(|name| self.folder.check(name))?;
         self.dump.check()?;
-        fs::create_dir_all(self.folder.path(""))?;
+        self.folder.begin(&TABLES)?;
         self.tables = TABLES
             .iter()
             .map(|name| File::create(self.folder.path(name)).map(BufWriter::new))
@@ -190,7 +190,10 @@ impl Sink for Vectors {
     fn finish(&mut self, end: Cycle) -> io::Result<()> {
         self.fill(end)?;
         self.tables.iter_mut().try_for_each(Write::flush)?;
-        TABLES.iter().try_for_each(|name| self.folder.record(name))?;
+        self.folder.finish(&TABLES)?;
+        if self.capped {
+            self.dump.stop();
+        }
         self.dump.finish(self.cycles)?;
         let signals: Vec<_> = self.ports.iter().map(|port| &port.signal).collect();
         let design = verilog::Design {

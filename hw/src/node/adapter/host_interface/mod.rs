@@ -4,7 +4,7 @@ mod reader;
 mod writer;
 
 pub use reader::{BURST_FRAMES, COMMAND_SLOTS, Command, ReadRequest, Reader, ReaderIn, ReaderOut};
-pub use writer::{COMPLETION_SLOTS, WriteRequest, Writer, WriterIn, WriterOut};
+pub use writer::{WriteRequest, Writer, WriterIn, WriterOut};
 
 use crate::signal::Signals;
 use crate::{Config, Cycle, Module};
@@ -19,7 +19,7 @@ pub struct HostInterface {
 impl HostInterface {
     /// The module at reset.
     pub fn new(config: &Config) -> Self {
-        Self { reader: Reader::new(config), writer: Writer::default() }
+        Self { reader: Reader::new(config), writer: Writer::new(config) }
     }
 }
 

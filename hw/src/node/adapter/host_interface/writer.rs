@@ -4,12 +4,8 @@ use crate::frame::{Descriptor, Offer};
 use crate::node::memory::{WORD_BYTES, Word, Write};
 use crate::primitives::{Fifo, Mark};
 use crate::signal::{Address, Signals};
-use crate::{Beat, Cycle, Module, NOW, prefetch, signals};
+use crate::{Beat, Config, Cycle, Module, NOW, prefetch, signals};
 use std::ops::Range;
-
-/// Frames that can be on their way to memory, or wait for the CPU. A depth that grew with the
-/// memory's latency would let a slower memory hide a slow CPU from the sender.
-pub const COMPLETION_SLOTS: usize = 32;
 
 /// Whole words that can wait for the system controller.
 const WRITE_SLOTS: usize = 8;
@@ -79,9 +75,9 @@ pub struct Writer {
     last_stored: Descriptor,
 }
 
-impl Default for Writer {
+impl Writer {
     /// The half at reset.
-    fn default() -> Self {
+    pub fn new(config: &Config) -> Self {
         Self {
             bytes: Box::new([0; _]),
             first: 0,
@@ -94,14 +90,12 @@ impl Default for Writer {
             acknowledged: 0,
             lands_at: u64::MAX,
             writes: Fifo::new(WRITE_SLOTS),
-            landing: Fifo::new(COMPLETION_SLOTS),
-            completions: Fifo::new(COMPLETION_SLOTS),
+            landing: Fifo::new(config.completion_slots),
+            completions: Fifo::new(config.completion_slots),
             last_stored: Descriptor::default(),
         }
     }
-}
 
-impl Writer {
     /// How full its queues have been.
     pub fn marks(&self) -> [Mark; 3] {
         [
@@ -259,6 +253,6 @@ impl Module for Writer {
     }
 
     fn parameters(&self) -> Vec<(&'static str, u64)> {
-        vec![("COMPLETION_SLOTS", COMPLETION_SLOTS as u64)]
+        vec![("COMPLETION_SLOTS", (self.completions.len() + self.completions.room()) as u64)]
     }
 }
