@@ -5,6 +5,7 @@ images=$(cd "$(dirname "$0")" && pwd)
 railcast() { cargo run --quiet --release --manifest-path "$images/../../Cargo.toml" -- "$@" >/dev/null; }
 scratch=$(mktemp -d)
 trap 'rm -r "$scratch"' EXIT
+rm -f "$images"/*.svg
 cd "$scratch"
 
 railcast run "$images/../../sim/scenarios/figure-06.toml" --waves exchange.vcd --plot "$images/exchange.svg"

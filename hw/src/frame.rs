@@ -25,11 +25,6 @@ pub fn frame_bytes(data: u32) -> u32 {
     (HEADER_BYTES + data + FCS_BYTES).max(MIN_BYTES)
 }
 
-/// Byte times for which a port stays idle after `bytes` on a rail slowed by `stretch` 256ths.
-pub fn gap_after(bytes: u32, stretch: u32) -> u64 {
-    u64::from(GAP_BYTES) + u64::from(bytes + GAP_BYTES) * u64::from(stretch) / 256
-}
-
 /// An Ethernet address, its first byte in bits 7:0.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Mac(pub u64);
@@ -160,5 +155,12 @@ impl<'a> Offer<'a> {
     #[inline(always)]
     pub fn of(descriptor: Option<&'a Descriptor>) -> Self {
         descriptor.map_or(Offer::NONE, |fields| Self { valid: true, fields })
+    }
+
+    /// The same offer, with its descriptor on the wire `net`.
+    #[inline(always)]
+    pub fn copied_to(self, net: &mut Descriptor) -> Offer<'_> {
+        *net = *self.fields;
+        Offer { valid: self.valid, fields: net }
     }
 }

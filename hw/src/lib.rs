@@ -7,18 +7,21 @@
 mod beat;
 mod config;
 pub mod crossbar;
+mod domains;
 pub mod frame;
+mod halves;
 mod ids;
 pub mod link;
 mod module;
 pub mod monitor;
 pub mod node;
-mod prefetch;
+mod parent;
 pub mod primitives;
 pub mod signal;
 
 pub use beat::Beat;
 pub use config::{Config, ONE_WORD_PER_CYCLE, Policy, Queues, SwitchConfig};
+pub use halves::Halves;
 pub use ids::{Cycle, MAX_NODES, MAX_RAILS, NEVER, NodeId, Rail};
-pub use module::{Module, NOW};
-pub use prefetch::prefetch;
+pub use module::{Module, NOW, Stages};
+pub use parent::{Parts, Probe, Site, Stock, Turn};

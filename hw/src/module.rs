@@ -1,7 +1,8 @@
 //! The module contract.
 
-use crate::Cycle;
+use crate::primitives::Mark;
 use crate::signal::Signals;
+use crate::{Config, Cycle};
 
 /// What [`Module::wake_at`] returns for "at the next edge": any cycle that has passed means that.
 pub const NOW: Option<Cycle> = Some(0);
@@ -9,8 +10,8 @@ pub const NOW: Option<Cycle> = Some(0);
 /// A clocked circuit.
 ///
 /// A parent first samples [`outputs`](Self::outputs) of every child, then calls
-/// [`clock`](Self::clock) on each, so the order of the children cannot matter. A wide output is
-/// borrowed, and its reader is then clocked before its owner.
+/// [`clock`](Self::clock) on each, so the order of the children cannot matter. Only those two
+/// methods are required.
 pub trait Module {
     /// The input ports.
     type In<'a>: Signals;
@@ -18,6 +19,9 @@ pub trait Module {
     type Out<'a>: Signals
     where
         Self: 'a;
+
+    /// The registers that a frame passes in it.
+    const STAGES: Stages = Stages::NONE;
 
     /// What the module drives during this cycle. A function of its registers alone.
     fn outputs(&self) -> Self::Out<'_>;
@@ -30,11 +34,60 @@ pub trait Module {
         NOW
     }
 
+    /// Whether `inputs` give it work before its [`wake_at`](Self::wake_at): its clock enable.
+    fn reacts_to(&self, _inputs: &Self::In<'_>) -> bool {
+        true
+    }
+
     /// The registers that waves show beside the ports.
     fn registers(&self) -> impl Signals {}
 
     /// The constants that it was built with, as Verilog parameters.
     fn parameters(&self) -> Vec<(&'static str, u64)> {
         Vec::new()
+    }
+
+    /// How full each of its queues has been.
+    fn marks(&self) -> Vec<Mark> {
+        Vec::new()
+    }
+
+    /// The bytes of its RAMs and queues, before one is built.
+    fn ram_bytes(_config: &Config) -> u64 {
+        0
+    }
+}
+
+/// Registers on a frame's way, besides the latencies that a [`Config`] sets.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Stages {
+    /// From a command's post until network interface control takes its first beat.
+    pub send: Cycle,
+    /// From its last beat there to the frame's verdict.
+    pub flight: Cycle,
+    /// From the verdict until the frame is known to be in memory.
+    pub store: Cycle,
+}
+
+impl Stages {
+    /// No register.
+    pub const NONE: Self = Self { send: 0, flight: 0, store: 0 };
+
+    /// Those of both.
+    pub const fn plus(self, other: Self) -> Self {
+        Self {
+            send: self.send + other.send,
+            flight: self.flight + other.flight,
+            store: self.store + other.store,
+        }
+    }
+}
+
+/// The earlier of two wake-up times.
+#[inline(always)]
+pub(crate) fn earlier(one: Option<Cycle>, other: Option<Cycle>) -> Option<Cycle> {
+    match (one, other) {
+        (Some(one), Some(other)) => Some(one.min(other)),
+        _ => one.or(other),
     }
 }

@@ -238,10 +238,27 @@ macro_rules! states {
 pub struct Rails(pub u8);
 
 impl Rails {
-    /// Drives one rail's `bit`.
+    /// How many bits are set. The table is quicker on hosts that have no instruction for it.
     #[inline(always)]
-    pub(crate) fn set(&mut self, bit: u8, on: bool) {
-        self.0 = self.0 & !bit | (bit * u8::from(on));
+    pub fn count(self) -> u8 {
+        static COUNTS: [u8; 256] = {
+            let (mut counts, mut bits) = ([0; 256], 0);
+            while bits < counts.len() {
+                (counts[bits], bits) = (bits.count_ones() as u8, bits + 1);
+            }
+            counts
+        };
+        COUNTS[usize::from(self.0)]
+    }
+
+    /// The rails whose bits are set, lowest first.
+    #[inline(always)]
+    pub fn each(mut self) -> impl Iterator<Item = usize> {
+        std::iter::from_fn(move || {
+            let rail = (self.0 != 0).then(|| self.0.trailing_zeros() as usize);
+            self.0 &= self.0.wrapping_sub(1);
+            rail
+        })
     }
 }
 

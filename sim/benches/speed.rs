@@ -2,8 +2,10 @@
 //! plan, run and verify. criterion prints them as `Melem/s`.
 
 use criterion::{Criterion, SamplingMode, Throughput, criterion_group, criterion_main};
+use railcast::hw::Module;
+use railcast::hw::node::adapter::rx_control::{RxControl, RxControlIn, RxControlOut};
 use railcast::waves::Dump;
-use railcast::{Limits, Options, Plan, Scenario, Simulation, Waves};
+use railcast::{Cycle, Limits, Options, Plan, Scenario, Simulation, Waves};
 use std::time::Duration;
 
 const CASES: [(&str, usize); 9] = [
@@ -33,6 +35,34 @@ fn beats(criterion: &mut Criterion) {
         group.bench_function(format!("{settings} threads={threads}"), |bencher| {
             bencher.iter(|| run(&scenario, options()))
         });
+    }
+}
+
+/// Does what the stock receive control does, as a foreign module.
+struct Foreign(RxControl);
+
+impl Module for Foreign {
+    type In<'a> = RxControlIn;
+    type Out<'a> = RxControlOut<'a>;
+
+    fn outputs(&self) -> RxControlOut<'_> {
+        self.0.outputs()
+    }
+
+    fn clock(&mut self, now: Cycle, inputs: RxControlIn) {
+        self.0.clock(now, inputs);
+    }
+}
+
+fn replaced(criterion: &mut Criterion) {
+    let scenario = Scenario::with("algorithm=trees nodes=256 bytes=128KiB").unwrap();
+    let mut simulation = Simulation::new(&scenario).unwrap();
+    let mut group = criterion.benchmark_group("one of 256 nodes");
+    group.sampling_mode(SamplingMode::Flat);
+    for name in ["stock", "replaced"] {
+        let options = || Options { threads: Some(1), ..Options::default() };
+        group.bench_function(name, |bencher| bencher.iter(|| simulation.run(options()).unwrap()));
+        simulation.replace("node7.adapter_a.rx_control", Foreign).unwrap();
     }
 }
 
@@ -80,6 +110,6 @@ fn planning(criterion: &mut Criterion) {
 criterion_group! {
     name = benches;
     config = Criterion::default().sample_size(10).warm_up_time(Duration::from_secs(1));
-    targets = beats, value_changes, planning
+    targets = beats, replaced, value_changes, planning
 }
 criterion_main!(benches);

@@ -1,7 +1,8 @@
 //! Runs many scenarios on all cores within a memory cap, and hands on each result as it comes.
 
+use crate::limits;
 use crate::scenario::Size;
-use crate::simulation::{cores, footprint};
+use crate::simulation::cores;
 use crate::{Error, Limits, Options, Report, Result, Scenario, Simulation};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Condvar, Mutex, mpsc};
@@ -108,11 +109,11 @@ impl Budget {
         limits.admit(kept)?;
         // Estimates err on the high side by more than this twentieth.
         let most = limits.max_memory.0 - kept.saturating_sub(limits.max_memory.0 / 20);
-        let workers = footprint::most_threads(kept, workers);
+        let workers = limits::most_threads(kept, workers);
         let mut halves =
             std::iter::successors(Some(most), |&bytes| (bytes > 1).then_some(bytes / 2));
         let total = halves
-            .find(|&bytes| footprint::fits(bytes.saturating_add(kept), workers + 1))
+            .find(|&bytes| limits::fits(bytes.saturating_add(kept), workers + 1))
             .unwrap_or(1);
         Ok(Self { workers, most, total, free: Mutex::new(total), returned: Condvar::new() })
     }
@@ -130,12 +131,12 @@ impl Budget {
             let result =
                 work(Limits { max_memory: Size(if is_alone { self.most } else { share }) });
             if share > usual || result.is_err() {
-                footprint::release();
+                limits::release();
             }
             *lock() += share;
             self.returned.notify_all();
             match result {
-                Err(error) if !is_alone && error.to_string().contains(footprint::REFUSAL) => {
+                Err(error) if !is_alone && error.to_string().contains(limits::REFUSAL) => {
                     share = share.saturating_mul(2).min(self.total);
                 }
                 result => return result,

@@ -1,10 +1,10 @@
 //! Several algorithms on one scenario.
 
-use crate::algorithms::{self, Choice};
+use crate::algorithms;
 use crate::report::show_time;
 use crate::scenario::{File, Size};
-use crate::simulation::footprint;
 use crate::{Batch, Error, Plan, Report, Result, Scenario};
+use crate::{footprint, limits, plan};
 use comfy_table::{CellAlignment, Table, presets};
 use std::collections::BTreeMap;
 use std::fmt;
@@ -70,9 +70,8 @@ pub fn compare(scenario: &Scenario, names: &[String], batch: Batch) -> Result<Co
     {
         return Err(Error::Input(reason.clone()));
     }
-    footprint::release();
-    let auto =
-        Choice::of(&base, &machine, |transfers| batch.limits.admit(footprint::plan(transfers)));
+    limits::release();
+    let auto = plan::choose(&base, &machine, batch.limits);
     comparison.auto = auto.ok().map(|(choice, ..)| choice.algorithm.name);
     Ok(comparison)
 }

@@ -50,6 +50,11 @@ macro_rules! ensure {
 }
 pub(crate) use ensure;
 
+/// A name in lower case, with hyphens between its words.
+pub(crate) fn normal_name(text: &str) -> String {
+    text.trim().to_lowercase().replace(['_', ' '], "-")
+}
+
 /// "; did you mean …?" with the closest of `names`, or else the whole list.
 pub(crate) fn suggest<'a>(wrong: &str, names: impl Iterator<Item = &'a str> + Clone) -> String {
     let likeness = |name: &str| {

@@ -1,7 +1,7 @@
 //! Text from files, pipes and the standard input.
 
 use crate::error::ensure;
-use crate::scenario::Size;
+use crate::units::Size;
 use crate::{Error, Result};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use std::collections::HashMap;

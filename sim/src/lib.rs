@@ -18,6 +18,7 @@
 //! |---|---|
 //! | record waves or a capture, or run the monitors | [`Simulation::run`] with [`Options`] |
 //! | run your own schedule or firmware | [`Simulation::with_schedule`], [`Simulation::with_firmware`] |
+//! | put your own module in the place of one | [`Simulation::replace`] |
 //! | see a schedule without running it | [`Plan`] |
 //! | run many scenarios | [`compare`], [`sweep`] |
 //! | load one crossbar | [`traffic`] |
@@ -26,12 +27,18 @@
 
 pub mod algorithms;
 mod batch;
+mod cluster;
 pub mod compare;
 mod cost;
 mod error;
+mod fast;
 mod firmware;
+mod footprint;
 mod input;
+mod journal;
 mod kernel;
+mod limits;
+mod plan;
 pub mod plot;
 mod records;
 pub mod report;
@@ -40,11 +47,14 @@ pub mod schedule;
 mod simulation;
 pub mod sweep;
 pub mod traffic;
+mod units;
 
 pub use batch::Batch;
 pub use error::{Error, Result};
 pub use input::{is_stdin, read_text};
-pub use kernel::{Arrival, Departure};
+pub use journal::{Arrival, Departure};
+pub use limits::Limits;
+pub use plan::Plan;
 pub use railcast_hw as hw;
 pub use railcast_hw::frame::Descriptor;
 pub use railcast_hw::node::{Firmware, Host};
@@ -52,9 +62,7 @@ pub use railcast_hw::{Cycle, NodeId, Rail};
 pub use railcast_waves as waves;
 pub use report::Report;
 pub use scenario::Scenario;
-pub use simulation::{
-    Check, Instance, Limits, Options, Outcome, Plan, Simulation, Waves, is_capture,
-};
+pub use simulation::{Check, Instance, LinkEvent, Options, Outcome, Simulation, Waves, is_capture};
 
 /// Runs `scenario` with the default options. A broadcast that fails is an `Ok` whose report says why.
 pub fn run(scenario: &Scenario) -> Result<Report> {

@@ -41,7 +41,7 @@ struct Watched {
 /// A testbench. It panics when a rule is broken, and writes its waves when it is dropped.
 ///
 /// Besides the [monitors](railcast_hw::monitor) it checks `wake_at`: a module that sleeps, and
-/// whose inputs are all zero, must not change.
+/// whose inputs are all zero or none that it reacts to, must not change.
 pub struct Bench {
     name: String,
     seed: u64,
@@ -145,7 +145,7 @@ impl Bench {
             watched.scope, self.now
         );
         watched.must_hold = module.wake_at().is_none_or(|at| at > self.now)
-            && watched.sample[..own].iter().all(|&word| word == 0);
+            && (!module.reacts_to(&inputs) || watched.sample[..own].iter().all(|&word| word == 0));
         module.clock(self.now, inputs);
     }
 

@@ -1,7 +1,6 @@
 //! Drivers for streams and lines. Call each once in every cycle.
 
-use railcast_hw::frame::GAP_BYTES;
-use railcast_hw::link::{LineIn, LineOut};
+use railcast_hw::link::{ByteTime, Credits, LineIn, LineOut};
 use railcast_hw::primitives::{Stream, stream};
 use railcast_hw::{Beat, Cycle};
 use rand::RngExt;
@@ -110,10 +109,10 @@ impl Sink {
 pub struct Line {
     source: Source,
     sink: Sink,
-    room: u32,
-    largest: u32,
-    /// The byte time at which the line is free.
-    free: u64,
+    credits: Credits,
+    /// When its frame started, or else when the gap ends. And that frame's bytes so far.
+    time: ByteTime,
+    bytes: u32,
     now: Cycle,
     owed: u32,
     /// While this is set it keeps the credits that it owes.
@@ -128,9 +127,9 @@ impl Line {
         Self {
             source,
             sink: Sink::new(0),
-            room: credits,
-            largest,
-            free: 0,
+            credits: Credits::new(credits, largest),
+            time: ByteTime(0),
+            bytes: 0,
             now: 0,
             owed: 0,
             withholds: false,
@@ -145,7 +144,7 @@ impl Line {
 
     /// Its credits.
     pub fn room(&self) -> u32 {
-        self.room
+        self.credits.room()
     }
 
     /// Whether it has sent everything.
@@ -156,14 +155,18 @@ impl Line {
     /// Takes what the module drives in this cycle, and gives what it receives.
     pub fn exchange(&mut self, line: LineOut) -> LineIn {
         let may_send =
-            self.source.in_frame || self.free / 8 <= self.now && self.room >= self.largest;
+            self.source.in_frame || self.time.cycle() <= self.now && self.credits.allow_frame();
         let beat = if may_send { self.source.drive(true) } else { Beat::IDLE };
         if beat.valid() {
-            self.free = self.free.max(8 * self.now)
-                + u64::from(beat.size() + if beat.last() { GAP_BYTES } else { 0 });
-            self.room -= 1;
+            // A frame that comes with breaks ends no earlier than its last beat allows.
+            self.time = self.time.start(self.now - u64::from(self.bytes / 8));
+            self.bytes += beat.size();
+            self.credits.spend();
         }
-        self.room += u32::from(line.line_rx_credit);
+        if beat.last() {
+            self.time = self.time.after(std::mem::take(&mut self.bytes), 0);
+        }
+        self.credits.refund(line.line_rx_credit);
         let credit = self.owed > 0 && !self.withholds;
         self.owed = self.owed - u32::from(credit) + u32::from(line.line_tx.valid());
         self.received.extend(self.sink.take(line.line_tx).map(|frame| (self.now, frame)));

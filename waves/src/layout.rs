@@ -1,12 +1,12 @@
 //! The GTKWave layout of a dump, made from its declarations.
 
-use crate::dump::{NAME_CHARS, has_names};
+use crate::Variable;
 use crate::owned::Seal;
-use crate::{Dump, Variable};
+use crate::text::{NAME_CHARS, has_names};
 use railcast_hw::signal::{Direction, Format, Signal};
 use std::fmt::Write;
 use std::ops::Range;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 /// GTKWave drops this comment when it saves a layout.
@@ -35,9 +35,14 @@ pub(crate) fn clock(top: &str) -> Variable {
     Variable { scope: top.to_owned(), signal }
 }
 
+/// Where the layout of the dump at `path` goes.
+pub(crate) fn path_for(path: &Path) -> PathBuf {
+    path.with_extension("gtkw")
+}
+
 /// Whether the layout beside the dump at `path` is a user's own.
 pub(crate) fn is_edited(path: &Path) -> bool {
-    SEAL.check(&Dump::layout_path(path)).is_err()
+    SEAL.check(&path_for(path)).is_err()
 }
 
 /// Writes the layout for the dump at `path`, which covers `times` in picoseconds. The first
@@ -52,7 +57,7 @@ pub(crate) fn write(
     if is_edited(path) || !path.is_file() {
         return Ok(());
     }
-    let layout_path = Dump::layout_path(path);
+    let layout_path = path_for(path);
     let quoted = |path: &Path| {
         Ok::<_, io::Error>(
             std::path::absolute(path)?.to_string_lossy().replace(char::is_control, "?"),

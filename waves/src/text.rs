@@ -5,6 +5,13 @@ use railcast_hw::{Cycle, NodeId};
 use std::borrow::Cow;
 use std::fmt::Write;
 
+/// Characters in a name that FST holds as a vector of ASCII, since its writer has no strings.
+pub(crate) const NAME_CHARS: usize = 16;
+
+pub(crate) fn has_names(format: Format) -> bool {
+    matches!(format, Format::State(_) | Format::Node)
+}
+
 /// The name that a state or a node shows as. Other formats have none.
 pub(crate) fn name_of(format: Format, value: u64) -> Option<Cow<'static, str>> {
     match format {

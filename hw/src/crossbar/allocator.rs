@@ -4,111 +4,162 @@
 //! the group reserves all outputs and takes them together. It holds none while it waits, so it
 //! cannot deadlock.
 
-use super::buffer::Route;
-use super::port::FreeAt;
-use super::{Crossbar, Event, Flow};
-use crate::Cycle;
-use crate::link::Wire;
+use super::buffer::Buffer;
+use super::{Input, Route};
+use crate::primitives::{Matcher, RoundRobin, stream};
+use crate::{Beat, Config, Cycle, Module, Rail};
+use bitvec::prelude::*;
 
-impl Crossbar {
-    /// Raises the requests of `input`, or starts to throw away a frame that has nowhere to go.
-    pub(super) fn raise<W: Wire>(&mut self, now: Cycle, input: usize, wires: &mut [W]) {
-        let port = &self.ports[input];
-        if port.input_free.cycle() > now || self.reserved == Some(input) {
+/// At an edge it takes [`request`](Self::request) and [`offer`](Self::offer) for each port, and then
+/// [`allocate`](Self::allocate) gives the [`matches`](Self::matches). A request stands until its
+/// input is connected.
+#[derive(Clone, Debug)]
+pub struct Allocator {
+    matcher: Matcher,
+    group_requests: BitVec<u64>,
+    group_waiting: u32,
+    group_arbiter: RoundRobin,
+    /// The input whose group frame waits for all outputs. No other frame starts on them meanwhile.
+    reserved: Option<usize>,
+    /// The input whose group frame is under way, or in its gap.
+    group: Option<usize>,
+    ports: usize,
+    /// Wires.
+    discards: Vec<usize>,
+    offers: Vec<u16>,
+    unmatched: Vec<u16>,
+    matches: Vec<(usize, Route, u32)>,
+}
+
+impl Allocator {
+    pub(super) fn new(config: &Config, rail: Rail, ports: usize) -> Self {
+        let (switch, mut seeds) = (&config.switch, stream(config.seed, "crossbar", rail.index()));
+        let (fan_out, seed) = (Buffer::queues(switch).min(ports), rand::Rng::next_u64(&mut seeds));
+        Self {
+            matcher: Matcher::new(ports, fan_out, switch.arbiter, switch.iterations, seed),
+            group_requests: BitVec::from_vec(vec![0; ports.div_ceil(64)]),
+            group_waiting: 0,
+            group_arbiter: RoundRobin::default(),
+            reserved: None,
+            group: None,
+            ports,
+            discards: Vec::with_capacity(ports),
+            offers: Vec::with_capacity(ports * (fan_out.min(64) + 1)),
+            unmatched: Vec::with_capacity(ports * (fan_out.min(64) + 1)),
+            matches: Vec::with_capacity(ports),
+        }
+    }
+
+    pub(super) fn ram_bytes(config: &Config) -> u64 {
+        Matcher::ram_bytes(config.nodes, Buffer::queues(&config.switch).min(config.nodes))
+    }
+
+    /// How many inputs ask for `output`.
+    pub fn requests(&self, output: usize) -> u32 {
+        self.matcher.waiting(output)
+    }
+
+    /// Raises the requests of the `input` of `port`, if that is free. A frame that has nowhere to
+    /// go needs none.
+    pub fn request(&mut self, now: Cycle, port: usize, input: &Input, line_rx: Beat) {
+        if input.outputs().free.cycle() > now || self.reserved == Some(port) {
             return;
         }
-        if port.buffer.heads().any(|frame| frame.ready_at <= now && frame.route == Route::Nowhere) {
-            self.ports[input].counters.unroutable += 1;
-            return self.connect(now, input, Route::Nowhere, wires);
+        self.group.take_if(|group| *group == port);
+        if input.ready(now, line_rx).any(|route| route == Route::Nowhere) {
+            self.withdraw(port);
+            return self.discards.push(port);
         }
-        for frame in port.buffer.heads().filter(|frame| frame.ready_at <= now) {
-            if let Route::Port(output) = frame.route {
-                self.matcher.request(input, output.into());
-                self.candidates.push(output);
-            } else if !self.group_requests.replace(input, true) {
+        for route in input.ready(now, line_rx) {
+            if let Route::Port(output) = route {
+                self.matcher.request(port, output.into());
+                self.offers.push(output);
+            } else if !self.group_requests.replace(port, true) {
                 self.group_waiting += 1;
             }
         }
     }
 
-    /// Matches the outputs in `candidates`, then serves the group.
-    pub(super) fn allocate<W: Wire>(&mut self, now: Cycle, wires: &mut [W]) {
-        let mut outputs = std::mem::take(&mut self.candidates);
-        outputs.sort_unstable();
-        outputs.dedup();
-        outputs.retain(|&output| {
+    /// Puts `output` up for matching. One that has just been requested is up already.
+    pub fn offer(&mut self, output: usize) {
+        self.offers.extend((self.requests(output) != 0).then_some(output as u16));
+    }
+
+    /// Matches those of the outputs that `may_start`, then serves the group.
+    pub fn allocate(&mut self, mut may_start: impl FnMut(usize) -> bool) {
+        let mut free = std::mem::replace(&mut self.offers, std::mem::take(&mut self.unmatched));
+        self.offers.clear();
+        free.sort_unstable();
+        free.dedup();
+        free.retain(|&output| {
             let output = usize::from(output);
             let is_open = self.reserved.is_none_or(|input| input == output);
-            self.ports[output].starved = false;
-            is_open && self.matcher.waiting(output) != 0 && self.may_start(now, output, wires)
+            is_open && self.requests(output) != 0 && may_start(output)
         });
 
-        let mut pairs = std::mem::take(&mut self.pairs);
-        self.matcher.run(&mut outputs, |input, output, losers| pairs.push((input, output, losers)));
-        for (input, output, losers) in pairs.drain(..) {
-            self.ports[output].counters.arbitration_losses += u64::from(losers);
-            self.connect(now, input, Route::Port(output as u16), wires);
+        let mut matches = std::mem::take(&mut self.matches);
+        matches.clear();
+        self.matcher.run(&mut free, |input, output, losers| {
+            matches.push((input, Route::Port(output as u16), losers));
+        });
+        matches.iter().for_each(|&(input, ..)| self.withdraw(input));
+        if let Some(input) = self.reserve()
+            && matches.iter().all(|&(_, route, _)| route == Route::Port(input as u16))
+            && Route::Group.outputs(input, self.ports).all(may_start)
+        {
+            self.withdraw(input);
+            (self.reserved, self.group) = (None, Some(input));
+            matches.push((input, Route::Group, 0));
         }
-        for output in outputs.drain(..) {
-            self.schedule(now + 1, Event::Output(output));
-        }
-        (self.candidates, self.pairs) = (outputs, pairs);
-
-        if self.group_waiting != 0 && self.group_free.cycle() <= now {
-            self.serve_group(now, wires);
-        }
+        matches.extend(self.discards.drain(..).map(|input| (input, Route::Nowhere, 0)));
+        (self.unmatched, self.matches) = (free, matches);
     }
 
-    /// Whether `output` is free and has credits for a largest frame.
-    fn may_start<W: Wire>(&mut self, now: Cycle, output: usize, wires: &mut [W]) -> bool {
-        let port = &mut self.ports[output];
-        if port.output_free.cycle() > now {
-            return false;
-        }
-        port.settle(&mut wires[output], now);
-        let may_start = port.room >= self.max_beats;
-        port.starved = !may_start;
-        // Credits can come only where something arrives in this stretch.
-        if port.starved && port.settled == now {
-            self.schedule(now + 1, Event::Output(output as u16));
-        }
-        may_start
+    /// The inputs that the last edge connects, each with its route and the requests that lost.
+    pub fn matches(&self) -> &[(usize, Route, u32)] {
+        &self.matches
     }
 
-    /// An output that holds the group up brings the allocator back when it is free or gets credits.
-    fn serve_group<W: Wire>(&mut self, now: Cycle, wires: &mut [W]) {
-        let requests = self.group_requests.as_raw_slice();
-        let Some(input) = self.reserved.or_else(|| self.group_arbiter.grant(requests)) else {
-            return;
-        };
-        self.reserved = Some(input);
-        self.matcher.withdraw(input);
-        if self.outputs_of(input, Route::Group).all(|output| self.may_start(now, output, wires)) {
-            self.reserved = None;
-            self.connect(now, input, Route::Group, wires);
-        }
+    /// The outputs whose grants were declined at the last edge.
+    pub fn unmatched(&self) -> &[u16] {
+        &self.unmatched
     }
 
-    /// Connects `input` for its first frame along `route`.
-    fn connect<W: Wire>(&mut self, now: Cycle, input: usize, route: Route, wires: &mut [W]) {
+    /// The input whose group frame is next.
+    fn reserve(&mut self) -> Option<usize> {
+        if self.reserved.is_none() && self.group.is_none() && self.group_waiting != 0 {
+            self.reserved = self.group_arbiter.grant(self.group_requests.as_raw_slice());
+            self.reserved.inspect(|&input| self.matcher.withdraw(input));
+        }
+        self.reserved
+    }
+
+    fn withdraw(&mut self, input: usize) {
         self.matcher.withdraw(input);
         self.group_waiting -= u32::from(self.group_requests.replace(input, false));
-        let port = &mut self.ports[input];
-        port.settle(&mut wires[input], now);
-        port.counters.high_water = port.counters.high_water.max(port.held);
-        port.target = Some(route);
-        let (frame, ready_at) = port.buffer.dequeue(route);
-        let mut start = std::mem::replace(&mut port.input_free, FreeAt::BUSY).0.max(8 * now);
-        for output in self.outputs_of(input, route) {
-            let port = &mut self.ports[output];
-            start = start.max(std::mem::replace(&mut port.output_free, FreeAt::BUSY).0);
-            port.source = Some(input as u16);
-            port.counters.frames += 1;
-            port.counters.wait_cycles += now - ready_at;
+    }
+
+    /// Whether a request that stands can be served without new credits.
+    pub(super) fn may_match(&self, has_credits: impl Fn(usize) -> bool) -> bool {
+        let is_served = |output: usize| self.requests(output) != 0 && has_credits(output);
+        match self.reserved {
+            Some(input) => {
+                is_served(input) || Route::Group.outputs(input, self.ports).all(&has_credits)
+            }
+            None => self.group_waiting != 0 || (0..self.ports).any(is_served),
         }
-        if route == Route::Group {
-            self.group_free = FreeAt::BUSY;
-        }
-        self.flows.push(Flow { input, route, frame, start, beats: 0 });
+    }
+
+    /// The first edge at which the `input` of `port` has something to say that it has not said.
+    pub fn next_request(&self, port: usize, input: &Input) -> Option<Cycle> {
+        let is_raised = |route: Route| match route {
+            _ if self.reserved == Some(port) => true,
+            Route::Nowhere => false,
+            Route::Group => self.group_requests[port],
+            Route::Port(output) => self.matcher.asks(port, output.into()),
+        };
+        let new = input.heads().filter(|head| !is_raised(head.0)).map(|head| head.1).min();
+        let ready_at = if self.group == Some(port) { 0 } else { new? };
+        Some(ready_at.max(input.outputs().free.cycle()))
     }
 }

@@ -1,55 +1,24 @@
 //! A crossbar input's buffer: cells of one beat, and the queues of frames that lie in them.
 
-use crate::link::{End, Wire};
-use crate::prefetch::prefetch_ring;
-use crate::{Beat, Cycle, Queues};
-use std::ops::Range;
+use super::Route;
+use crate::{Beat, Cycle, Queues, SwitchConfig};
 
-/// Where a frame wants to go.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Route {
-    /// Its address matches no port, so it is read out and thrown away.
-    #[default]
-    Nowhere,
-    /// To every other port.
-    Group,
-    /// To one port.
-    Port(u16),
-}
+/// In place of the cell of a beat that has not come.
+const NO_CELL: u32 = u32::MAX;
 
 /// What the buffer knows of a frame.
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Frame {
+struct Frame {
     /// The first edge at which it may leave.
-    pub ready_at: Cycle,
-    pub route: Route,
-    /// Bytes in its last beat, or 0 until that has come.
+    ready_at: Cycle,
+    route: Route,
+    /// Bytes in its last beat.
     tail: u8,
-    /// The cell of the next beat to leave.
+    /// The cells of its next beat to leave, and of its last.
     cell: u32,
-    /// Beats that have come and not left.
-    beats: u32,
+    last: u32,
     /// The next frame of its queue, or the next free entry.
     next: u32,
-}
-
-/// Where beats go when they leave.
-pub(super) trait Sink {
-    fn send(&mut self, first: Cycle, beats: impl Iterator<Item = Beat>);
-}
-
-impl<W: Wire> Sink for W {
-    #[inline(always)]
-    fn send(&mut self, first: Cycle, beats: impl Iterator<Item = Beat>) {
-        self.send_beats(End::Switch, first, beats);
-    }
-}
-
-/// The bus that copies beats to any number of outputs.
-impl Sink for Vec<Beat> {
-    fn send(&mut self, _: Cycle, beats: impl Iterator<Item = Beat>) {
-        self.extend(beats);
-    }
 }
 
 /// A queue that is not empty.
@@ -73,39 +42,51 @@ pub(super) struct Buffer {
     free_frame: Option<u32>,
     /// The frame whose beats are coming in.
     arriving: Option<u32>,
+    /// The frame that is being read. Its `next` is its own entry.
+    leaving: Frame,
     /// Sorted by key.
     queues: Vec<Queue>,
 }
 
 impl Buffer {
-    pub fn new(depth: u32, queues: Queues) -> Self {
-        // A spare cell keeps the free list from running empty.
-        let (cells, links, queues) = match queues {
-            Queues::Fifo => (depth.next_power_of_two(), Box::default(), 1),
-            Queues::Voq => (depth + 1, (1..=depth + 1).collect(), Self::frames(depth)),
-        };
+    pub fn new(config: &SwitchConfig) -> Self {
+        let (cells, links) = Self::cells(config);
         Self {
             cells: vec![0; cells as usize].into(),
-            links,
+            links: (1..=links).collect(),
             free_head: 0,
-            free_tail: depth,
-            frames: Vec::with_capacity(Self::frames(depth)),
+            free_tail: config.buffer,
+            frames: Vec::with_capacity(Self::frames(config)),
             free_frame: None,
             arriving: None,
-            queues: Vec::with_capacity(queues),
+            leaving: Frame { next: u32::MAX, ..Frame::default() },
+            queues: Vec::with_capacity(Self::queues(config)),
         }
     }
 
-    /// The most frames in a buffer of `depth` beats: shortest ones, and one half in, one half out.
-    pub fn frames(depth: u32) -> usize {
-        depth as usize / 8 + 2
+    /// Its cells, and its links. A spare cell keeps the free list from running empty.
+    fn cells(config: &SwitchConfig) -> (u32, u32) {
+        match config.queues {
+            Queues::Fifo => (config.buffer.next_power_of_two(), 0),
+            Queues::Voq => (config.buffer + 1, config.buffer + 1),
+        }
     }
 
-    /// Hints that `beats` will be stored, or read from `frame`.
-    pub fn prefetch(&self, frame: Option<u32>, beats: usize) {
-        let first = frame.map_or(self.free_head, |frame| self.frames[frame as usize].cell);
-        prefetch_ring(&self.cells, first as usize, beats + 8);
-        crate::prefetch(&self.frames[..self.frames.len().min(4)]);
+    /// The most frames that it holds: shortest ones, and one half in, one half out.
+    fn frames(config: &SwitchConfig) -> usize {
+        config.buffer as usize / 8 + 2
+    }
+
+    /// The most queues that hold a frame.
+    pub fn queues(config: &SwitchConfig) -> usize {
+        if config.queues == Queues::Voq { Self::frames(config) } else { 1 }
+    }
+
+    pub fn ram_bytes(config: &SwitchConfig) -> u64 {
+        let (cells, links) = Self::cells(config);
+        let lists =
+            Self::frames(config) * size_of::<Frame>() + Self::queues(config) * size_of::<Queue>();
+        (cells as usize * size_of::<u64>() + links as usize * size_of::<u32>() + lists) as u64
     }
 
     /// Whether the next beat belongs to a frame that has begun.
@@ -117,7 +98,8 @@ impl Buffer {
     /// Queues a frame whose first beat is about to be stored.
     pub fn open(&mut self, route: Route, ready_at: Cycle) {
         let index = self.free_frame.unwrap_or(self.frames.len() as u32);
-        let frame = Frame { ready_at, route, tail: 0, cell: self.free_head, beats: 0, next: index };
+        let frame =
+            Frame { ready_at, route, tail: 0, cell: self.free_head, last: NO_CELL, next: index };
         match self.frames.get_mut(index as usize) {
             Some(free) => {
                 self.free_frame =
@@ -137,120 +119,83 @@ impl Buffer {
         }
     }
 
-    /// Stores the open frame's beats that arrive in `cycles`. Returns the first cycle that it has
-    /// not looked at.
-    pub fn store(&mut self, wire: &impl Wire, cycles: Range<Cycle>) -> Cycle {
-        if self.links.is_empty() {
-            self.store_in::<false>(wire, cycles)
-        } else {
-            self.store_in::<true>(wire, cycles)
+    /// Stores a beat of the open frame.
+    #[inline(always)]
+    pub fn push(&mut self, beat: Beat) {
+        let cell = self.free_head;
+        self.cells[cell as usize] = beat.data();
+        self.free_head = self.after(cell);
+        if beat.last() {
+            self.close(cell, beat.size().max(1) as u8);
         }
     }
 
-    #[inline(never)]
-    fn store_in<const LINKED: bool>(
-        &mut self,
-        wire: &impl Wire,
-        mut cycles: Range<Cycle>,
-    ) -> Cycle {
-        let index = self.arriving.expect("a frame is open");
-        let (mut cell, mut count, mut tail) = (self.free_head, 0, 0);
-        for beat in wire.beats(End::Switch, cycles.clone()).take_while(|beat| beat.continues()) {
-            self.cells[cell as usize] = beat.data();
-            (cell, count) = (self.after::<LINKED>(cell), count + 1);
-        }
-        // What ended that run: the last beat, the end of the link's ring, or a sender's fault.
-        cycles.start += Cycle::from(count);
-        if let Some(beat) =
-            cycles.next().map(|cycle| wire.beat(End::Switch, cycle)).filter(|beat| beat.valid())
-        {
-            self.cells[cell as usize] = beat.data();
-            (cell, count) = (self.after::<LINKED>(cell), count + 1);
-            if beat.last() {
-                (tail, self.arriving) = (beat.size().max(1) as u8, None);
-            }
-        }
-        let frame = &mut self.frames[index as usize];
-        (self.free_head, frame.beats, frame.tail) = (cell, frame.beats + count, tail);
-        cycles.start
+    #[inline(always)]
+    fn close(&mut self, last: u32, tail: u8) {
+        let index = self.arriving.take().expect("a frame is open");
+        let is_leaving = self.leaving.next == index;
+        let frame = if is_leaving { &mut self.leaving } else { &mut self.frames[index as usize] };
+        (frame.last, frame.tail) = (last, tail);
     }
 
-    /// The first frame of each queue.
-    pub fn heads(&self) -> impl Iterator<Item = &Frame> {
-        self.queues.iter().map(|queue| &self.frames[queue.head as usize])
+    /// The first frame of each queue: its route, and the first edge at which it may leave.
+    #[inline]
+    pub fn heads(&self) -> impl Iterator<Item = (Route, Cycle)> {
+        let heads = self.queues.iter().map(|queue| &self.frames[queue.head as usize]);
+        heads.map(|frame| (frame.route, frame.ready_at))
     }
 
-    /// Takes the first frame for `route` off its queue. Returns its index and its `ready_at`.
-    pub fn dequeue(&mut self, route: Route) -> (u32, Cycle) {
+    /// When the head of the queue for `route` may leave.
+    pub fn ready_at(&self, route: Route) -> Option<Cycle> {
+        self.find(route).ok().map(|queue| self.frames[self.queues[queue].head as usize].ready_at)
+    }
+
+    /// Takes the first frame for `route` off its queue, to read it.
+    pub fn dequeue(&mut self, route: Route) {
         let place = self.find(route).expect("a granted frame is queued");
         let Queue { head, tail, .. } = self.queues[place];
-        let frame = &self.frames[head as usize];
+        let frame = self.frames[head as usize];
         if head == tail {
             self.queues.remove(place);
         } else {
             self.queues[place].head = frame.next;
         }
-        (head, frame.ready_at)
+        self.leaving = Frame { next: head, ..frame };
     }
 
-    /// How many beats of a dequeued frame can leave, up to `most`, and the size of the last one
-    /// if they end it.
-    pub fn ready(&self, index: u32, most: u64) -> (u32, Option<u32>) {
-        let Frame { beats, tail, .. } = self.frames[index as usize];
-        let count = u64::from(beats).min(most) as u32;
-        (count, (count == beats && tail != 0).then_some(tail.into()))
+    /// Whether the next beat of that frame has come.
+    #[inline(always)]
+    pub fn has_beat(&self) -> bool {
+        self.leaving.cell != self.free_head || self.leaving.last != NO_CELL
     }
 
-    /// Sends those beats from cycle `first` on.
-    pub fn read(
-        &mut self,
-        index: u32,
-        ready: (u32, Option<u32>),
-        first: Cycle,
-        sink: &mut impl Sink,
-    ) {
+    /// Reads that beat.
+    #[inline(always)]
+    pub fn pop(&mut self) -> Beat {
+        let Frame { cell, last, .. } = self.leaving;
+        let data = self.cells[cell as usize];
+        self.leaving.cell = self.after(cell);
+        if !self.links.is_empty() {
+            self.links[std::mem::replace(&mut self.free_tail, cell) as usize] = cell;
+        }
+        if cell == last { Beat::tail(data, self.release()) } else { Beat::full(data) }
+    }
+
+    /// Frees the entry of the frame that has left. Returns the bytes in its last beat.
+    #[inline(always)]
+    fn release(&mut self) -> u32 {
+        let index = std::mem::replace(&mut self.leaving.next, u32::MAX);
+        self.frames[index as usize].next = self.free_frame.replace(index).unwrap_or(index);
+        self.leaving.tail.into()
+    }
+
+    #[inline(always)]
+    fn after(&self, cell: u32) -> u32 {
         if self.links.is_empty() {
-            self.read_from::<false>(index, ready, first, sink)
+            (cell + 1) & (self.cells.len() as u32 - 1)
         } else {
-            self.read_from::<true>(index, ready, first, sink)
+            self.links[cell as usize]
         }
-    }
-
-    #[inline(never)]
-    fn read_from<const LINKED: bool>(
-        &mut self,
-        index: u32,
-        (count, tail): (u32, Option<u32>),
-        first: Cycle,
-        sink: &mut impl Sink,
-    ) {
-        let mut cell = self.frames[index as usize].cell;
-        let full = count - u32::from(tail.is_some());
-        sink.send(first, (0..full).map(|_| Beat::full(self.release::<LINKED>(&mut cell))));
-        if let Some(size) = tail {
-            sink.send(
-                first + Cycle::from(full),
-                std::iter::once(Beat::tail(self.release::<LINKED>(&mut cell), size)),
-            );
-            self.frames[index as usize].next = self.free_frame.replace(index).unwrap_or(index);
-        }
-        let frame = &mut self.frames[index as usize];
-        (frame.cell, frame.beats) = (cell, frame.beats - count);
-    }
-
-    /// Frees `cell`, moves it on, and returns what it held.
-    #[inline(always)]
-    fn release<const LINKED: bool>(&mut self, cell: &mut u32) -> u64 {
-        let freed = std::mem::replace(cell, self.after::<LINKED>(*cell));
-        if LINKED {
-            self.links[std::mem::replace(&mut self.free_tail, freed) as usize] = freed;
-        }
-        self.cells[freed as usize]
-    }
-
-    #[inline(always)]
-    fn after<const LINKED: bool>(&self, cell: u32) -> u32 {
-        if LINKED { self.links[cell as usize] } else { (cell + 1) & (self.cells.len() as u32 - 1) }
     }
 
     fn key(&self, route: Route) -> Route {

@@ -1,304 +1,219 @@
 //! The crossbar of FIG. 1 (20 to 22): buffered inputs, cut-through, credits on both sides.
 //!
-//! Once an input is connected, nothing else can touch it or its output until the frame ends. So
-//! [`Crossbar::run`] takes a stretch of cycles port by port, and visits the allocator only at the
-//! edges where something changed. [`clock`](crate::Module::clock) is the same code over a stretch of one cycle.
+//! ```text
+//! line ──▶ input ──▶ beat ──▶ multiplexer ──▶ line
+//!            │  ▲                 ▲
+//!     requests  └── allocator ──▶ output
+//! ```
+//!
+//! Inputs and outputs are modules. The allocator is combinational logic between them, with no
+//! registers but its standing requests and its arbiters' pointers.
 
 mod allocator;
 mod buffer;
-mod module;
-mod port;
+mod input;
+mod output;
+mod route;
+mod signals;
 
-pub use module::{CrossbarIn, CrossbarOut};
-pub use port::PortCounters;
+pub use allocator::Allocator;
+pub use input::{Input, InputIn, InputOut};
+pub use output::{Output, OutputIn, OutputOut};
+pub use route::{Connection, Route};
+pub use signals::{CrossbarIn, CrossbarOut};
 
-use crate::frame::{Mac, gap_after};
-use crate::link::{End, Pins, Wire};
-use crate::primitives::{Matcher, RoundRobin, stream};
-use crate::{Beat, Config, Cycle, NOW, NodeId, Queues, Rail, SwitchConfig};
-use bitvec::prelude::*;
-use buffer::{Buffer, Route};
-use port::{FreeAt, Port};
-use std::cmp::Reverse;
-use std::collections::BinaryHeap;
-use std::ops::Range;
+use crate::link::{ByteTime, LineIn, LineOut};
+use crate::signal::Signals;
+use crate::{Config, Cycle, Module, NOW, NodeId, Rail, Turn};
+use route::Routes;
+use serde::Serialize;
 
-/// More busy ports than this do not stay in the host's cache.
-const COLD_PORTS: usize = 32;
-
-/// A reason to visit the allocator. It saves scanning the ports, and is no part of the circuit.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-enum Event {
-    Input(u16),
-    Output(u16),
-}
-
-/// A frame on its way from an input.
-#[derive(Clone, Copy, Debug)]
-struct Flow {
-    input: usize,
-    route: Route,
-    frame: u32,
-    /// The byte time of its first byte.
-    start: u64,
-    beats: u32,
+/// What a port has done so far.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct PortCounters {
+    /// Frames that its output has started.
+    pub frames: u64,
+    /// Requests for its output that lost to another.
+    pub arbitration_losses: u64,
+    /// Cycles that those frames waited, beyond the crossbar's latency.
+    pub wait_cycles: u64,
+    /// Frames at its input whose address matched no port.
+    pub unroutable: u64,
+    /// The most beats that its input held.
+    pub high_water: u32,
 }
 
 /// One rail's switch. It never drops a frame that has a port to go to.
 #[derive(Clone, Debug)]
 pub struct Crossbar {
-    ports: Box<[Port]>,
-    pins: Box<[Pins]>,
-    matcher: Matcher,
-    group_requests: BitVec<u64>,
-    group_waiting: u32,
-    group_arbiter: RoundRobin,
-    /// The input whose group frame waits for all outputs. No other frame starts on them meanwhile.
-    reserved: Option<usize>,
-    group_free: FreeAt,
-    flows: Vec<Flow>,
-    agenda: BinaryHeap<Reverse<(Cycle, Event)>>,
-    /// Wires of the allocator.
-    candidates: Vec<u16>,
-    pairs: Vec<(usize, usize, u32)>,
-    arriving: Vec<u16>,
-    bus: Vec<Beat>,
-    config: SwitchConfig,
+    /// By port.
+    pub inputs: Box<[Input]>,
+    /// By port.
+    pub outputs: Box<[Output]>,
+    /// Who gets which output.
+    pub allocator: Allocator,
+    /// The wires into each port's two children. They hold nothing from one cycle to the next.
+    wires: Vec<(InputIn, OutputIn)>,
+    config: Config,
     rail: Rail,
-    credits: u32,
-    max_beats: u32,
-    stretch: u32,
 }
 
 impl Crossbar {
     /// The crossbar of `rail` at reset, with a port for each node.
     pub fn new(config: &Config, rail: Rail) -> Self {
-        let (ports, switch) = (config.nodes, &config.switch);
-        let fan_out =
-            if switch.queues == Queues::Voq { Buffer::frames(switch.buffer).min(ports) } else { 1 };
-        let seed = rand::Rng::next_u64(&mut stream(config.seed, "crossbar", rail.index()));
-        let events = ports * (8 + Buffer::frames(switch.buffer).min(64));
+        Self::with_routes(config, rail, config.nodes, (0..config.nodes as u16).collect())
+    }
+
+    /// The same with so many `ports`. `routes` has the port that leads to each node.
+    pub fn with_routes(config: &Config, rail: Rail, ports: usize, routes: Vec<u16>) -> Self {
+        assert!(routes.iter().all(|&port| usize::from(port) < ports), "a route leads to no port");
+        let routes = Routes { rail, ports: routes.into() };
         Self {
-            ports: (0..ports).map(|_| Port::new(config)).collect(),
-            pins: vec![Pins::default(); ports].into(),
-            matcher: Matcher::new(ports, fan_out, switch.arbiter, switch.iterations, seed),
-            group_requests: BitVec::from_vec(vec![0; ports.div_ceil(64)]),
-            group_waiting: 0,
-            group_arbiter: RoundRobin::default(),
-            reserved: None,
-            group_free: FreeAt(0),
-            flows: Vec::with_capacity(ports),
-            agenda: BinaryHeap::with_capacity(events),
-            candidates: Vec::with_capacity(events),
-            pairs: Vec::with_capacity(ports),
-            arriving: Vec::with_capacity(ports),
-            bus: Vec::with_capacity(config.max_beats() as usize),
-            config: switch.clone(),
+            inputs: (0..ports).map(|_| Input::new(config, routes.clone())).collect(),
+            outputs: (0..ports).map(|_| Output::new(config)).collect(),
+            allocator: Allocator::new(config, rail, ports),
+            wires: Vec::with_capacity(ports),
+            config: config.clone(),
             rail,
-            credits: config.adapter_buffer,
-            max_beats: config.max_beats(),
-            stretch: config.stretch[rail.index()],
         }
+    }
+
+    /// What `port` drives: the beat of the input that it is connected to, and its own input's credit.
+    #[inline]
+    pub fn line(&self, port: usize) -> LineOut {
+        let line_rx_credit = self.inputs[port].outputs().beat.valid().into();
+        LineOut { line_tx: self.source(port).beat, line_rx_credit }
+    }
+
+    /// The multiplexer before an output.
+    #[inline]
+    fn source(&self, output: usize) -> InputOut {
+        let source = self.outputs[output].outputs().source;
+        source.map_or(InputOut::default(), |input| self.inputs[input.index()].outputs())
+    }
+
+    /// The wires that connect `input` along `route` at edge `now`, in place of so many `losers`.
+    pub fn connection(&self, now: Cycle, input: usize, route: Route, losers: u32) -> Connection {
+        let outputs = route.outputs(input, self.outputs.len());
+        let free = outputs.map(|output| self.outputs[output].outputs().free);
+        Connection {
+            valid: true,
+            input: NodeId(input as u16),
+            route,
+            start: free.fold(self.inputs[input].outputs().free, ByteTime::max).start(now),
+            waited: self.inputs[input].ready_at(route).map_or(0, |ready_at| now - ready_at),
+            losers,
+        }
+    }
+
+    /// [`clock`](Module::clock), with the children in a given order.
+    pub fn clock_in(&mut self, now: Cycle, inputs: CrossbarIn, turn: Turn) {
+        let mut wires = std::mem::take(&mut self.wires);
+        wires.clear();
+        for (port, &LineIn { line_rx, line_tx_credit }) in inputs.fields.iter().enumerate() {
+            let connect = Connection::NONE;
+            let InputOut { beat, free, .. } = self.source(port);
+            wires.push((
+                InputIn { line_rx, connect },
+                OutputIn { beat, free, line_tx_credit, connect },
+            ));
+        }
+        if now.is_multiple_of(self.config.switch.slot) {
+            for (port, (input, line)) in self.inputs.iter().zip(inputs.fields).enumerate() {
+                self.allocator.request(now, port, input, line.line_rx);
+            }
+            (0..wires.len()).for_each(|output| self.allocator.offer(output));
+            self.allocator.allocate(|output| self.outputs[output].may_start(now));
+            for &(input, route, losers) in self.allocator.matches() {
+                let connect = self.connection(now, input, route, losers);
+                wires[input].0.connect = connect;
+                route.outputs(input, wires.len()).for_each(|port| wires[port].1.connect = connect);
+            }
+        }
+
+        let ports = self.inputs.iter_mut().zip(&mut self.outputs).zip(&wires);
+        match turn {
+            Turn::Forward => ports.for_each(|((input, output), wires)| {
+                input.clock(now, wires.0);
+                output.clock(now, wires.1);
+            }),
+            Turn::Reverse => ports.rev().for_each(|((input, output), wires)| {
+                output.clock(now, wires.1);
+                input.clock(now, wires.0);
+            }),
+        }
+        self.wires = wires;
     }
 
     /// Each port's counters.
     pub fn counters(&self) -> impl Iterator<Item = PortCounters> {
-        self.ports.iter().map(|port| PortCounters {
-            high_water: port.counters.high_water.max(port.held),
-            ..port.counters
+        self.inputs.iter().zip(&self.outputs).map(|(input, output)| {
+            let (unroutable, high_water) = input.counters();
+            PortCounters { unroutable, high_water, ..output.counters() }
         })
     }
 
     /// Each input that holds a frame which it could not start: the port that the frame is for
     /// ([`NodeId::ALL`] for the group), and the cycle since which it has waited.
     pub fn waiting(&self) -> impl Iterator<Item = (NodeId, NodeId, Cycle)> {
-        self.ports.iter().zip(0..).filter_map(|(port, input)| {
-            let frame = port.buffer.heads().min_by_key(|frame| frame.ready_at)?;
-            Some((NodeId(input), node_of(frame.route)?, frame.ready_at))
+        self.inputs.iter().zip(0..).filter_map(|(input, port)| {
+            let (route, ready_at) = input.heads().min_by_key(|head| head.1)?;
+            Some((NodeId(port), route.port()?, ready_at))
         })
     }
 
-    /// Takes the edges of `cycles`. `arriving` lists the ports at which a beat or a credit may
-    /// arrive in them, and `drove` hears of each port on which the crossbar drives one.
-    pub fn run<W: Wire>(
-        &mut self,
-        cycles: Range<Cycle>,
-        wires: &mut [W],
-        arriving: &[u16],
-        mut drove: impl FnMut(usize),
-    ) {
-        let beats = (cycles.end - cycles.start) as usize;
-        for (index, &port) in arriving.iter().enumerate() {
-            if let Some(next) = arriving
-                .get(index + 2)
-                .map(|&next| usize::from(next))
-                .filter(|_| arriving.len() > COLD_PORTS)
-            {
-                wires[next].prefetch(End::Switch, cycles.clone(), false);
-                self.ports[next].buffer.prefetch(None, beats);
-            }
-            self.receive(cycles.clone(), port, &wires[usize::from(port)]);
-        }
-        self.stream(0, cycles.clone(), wires, &mut drove);
-        while let Some(now) =
-            self.agenda.peek().map(|event| event.0.0).filter(|&now| now < cycles.end)
-        {
-            let flowing = self.flows.len();
-            while let Some(&Reverse((_, event))) =
-                self.agenda.peek().filter(|event| event.0.0 == now)
-            {
-                self.agenda.pop();
-                match event {
-                    Event::Input(input) => self.raise(now, input.into(), wires),
-                    Event::Output(output) => self.candidates.push(output),
-                }
-            }
-            self.allocate(now, wires);
-            self.stream(flowing, now..cycles.end, wires, &mut drove);
-        }
-        for port in arriving.iter().map(|&port| usize::from(port)) {
-            self.ports[port].settle(&mut wires[port], cycles.end);
-            self.ports[port].settled = crate::NEVER;
-        }
-    }
-
-    /// The next edge at which it has work, for a caller of [`run`](Self::run).
-    pub fn work_at(&self) -> Option<Cycle> {
-        if self.flows.is_empty() { self.agenda.peek().map(|event| event.0.0) } else { NOW }
-    }
-
-    /// Puts `event` at the first matching from `cycle` on.
-    fn schedule(&mut self, cycle: Cycle, event: Event) {
-        self.agenda.push(Reverse((cycle.next_multiple_of(self.config.slot), event)));
-    }
-
-    /// Stores what arrives at one input, and reads each frame's destination from its first beat.
-    fn receive(&mut self, mut cycles: Range<Cycle>, input: u16, wire: &impl Wire) {
-        let port = &mut self.ports[usize::from(input)];
-        port.settled = cycles.start;
-        cycles.end = cycles.end.min(wire.idle_from(End::Switch));
-        if port.starved {
-            self.schedule(cycles.start, Event::Output(input));
-        }
-        while !cycles.is_empty() {
-            if !self.ports[usize::from(input)].buffer.is_in_frame() {
-                let Some(first) = cycles.find(|&cycle| wire.beat(End::Switch, cycle).valid())
-                else {
-                    return;
-                };
-                cycles.start = first;
-                let (route, ready_at) = (
-                    self.route(wire.beat(End::Switch, first).data()),
-                    first + self.config.latency - 1,
-                );
-                self.ports[usize::from(input)].buffer.open(route, ready_at);
-                self.schedule(ready_at, Event::Input(input));
-            }
-            cycles.start = self.ports[usize::from(input)].buffer.store(wire, cycles.clone());
-        }
-    }
-
-    fn route(&self, first_beat: u64) -> Route {
-        let address = Mac::in_beat(first_beat);
-        match address.node(self.rail, self.ports.len()) {
-            Some(node) => Route::Port(node.0),
-            None if address.is_group() => Route::Group,
-            None => Route::Nowhere,
-        }
-    }
-
-    /// The outputs that a frame from `input` along `route` goes to.
-    fn outputs_of(
-        &self,
-        input: usize,
-        route: Route,
-    ) -> impl Iterator<Item = usize> + Clone + use<> {
-        let range = match route {
-            Route::Nowhere => 0..0,
-            Route::Group => 0..self.ports.len(),
-            Route::Port(output) => output.into()..usize::from(output) + 1,
-        };
-        range.filter(move |&output| route != Route::Group || output != input)
-    }
-
-    /// Moves a beat at each edge of `cycles`, for the flows from index `first` on.
-    fn stream<W: Wire>(
-        &mut self,
-        first: usize,
-        cycles: Range<Cycle>,
-        wires: &mut [W],
-        drove: &mut impl FnMut(usize),
-    ) {
-        for index in (first..self.flows.len()).rev() {
-            if index > first + COLD_PORTS {
-                self.prefetch(index - 2, cycles.clone(), wires);
-            }
-            let Flow { input, route, frame, .. } = self.flows[index];
-            let outputs = self.outputs_of(input, route);
-            let buffer = &mut self.ports[input].buffer;
-            let ready @ (beats, tail) = buffer.ready(frame, cycles.end - cycles.start);
-            // What an edge moves shows in the cycle after it.
-            let (first, cycle) = (cycles.start + 1, cycles.start + Cycle::from(beats));
-            if let Route::Port(output) = route {
-                buffer.read(frame, ready, first, &mut wires[usize::from(output)]);
-            } else {
-                self.bus.clear();
-                buffer.read(frame, ready, first, &mut self.bus);
-                for output in outputs.clone() {
-                    wires[output].send_beats(End::Switch, first, self.bus.iter().copied());
-                }
-            }
-            wires[input].send_credits(End::Switch, first..cycle + 1, 1);
-
-            drove(input);
-            self.ports[input].held = self.ports[input].held.wrapping_sub(beats);
-            for output in outputs {
-                drove(output);
-                self.ports[output].room = self.ports[output].room.wrapping_sub(beats);
-            }
-            self.flows[index].beats += beats;
-            if let Some(tail) = tail {
-                let flow = self.flows.swap_remove(index);
-                self.disconnect(flow, 8 * (flow.beats - 1) + tail, cycle);
-            }
-        }
-    }
-
-    /// Hints to the host's cache at the flow with `index`, and at the ports of one that comes later.
-    fn prefetch(&self, index: usize, cycles: Range<Cycle>, wires: &[impl Wire]) {
-        let (flow, later) = (&self.flows[index], &self.flows[index - 2]);
-        self.ports[flow.input]
-            .buffer
-            .prefetch(Some(flow.frame), (cycles.end - cycles.start) as usize);
-        self.outputs_of(flow.input, flow.route)
-            .take(1)
-            .for_each(|port| wires[port].prefetch(End::Switch, cycles.clone(), true));
-        for port in self.outputs_of(later.input, later.route).take(1).chain([later.input]) {
-            crate::prefetch(&self.ports[port]);
-            crate::prefetch(&wires[port]);
-        }
-    }
-
-    /// Frees the ports of a frame of `bytes` after its gap. Its last beat shows in `cycle`.
-    fn disconnect(&mut self, Flow { input, route, start, .. }: Flow, bytes: u32, cycle: Cycle) {
-        let free =
-            FreeAt((start + u64::from(bytes) + gap_after(bytes, self.stretch)).max(8 * cycle));
-        (self.ports[input].input_free, self.ports[input].target) = (free, None);
-        self.schedule(free.cycle(), Event::Input(input as u16));
-        for output in self.outputs_of(input, route) {
-            (self.ports[output].output_free, self.ports[output].source) = (free, None);
-            self.schedule(free.cycle(), Event::Output(output as u16));
-        }
-        if route == Route::Group {
-            self.group_free = free;
-        }
+    /// The constants that it was built with.
+    pub fn config(&self) -> &Config {
+        &self.config
     }
 }
 
-fn node_of(route: Route) -> Option<NodeId> {
-    match route {
-        Route::Nowhere => None,
-        Route::Group => Some(NodeId::ALL),
-        Route::Port(output) => Some(NodeId(output)),
+impl Module for Crossbar {
+    type In<'a> = CrossbarIn<'a>;
+    type Out<'a> = CrossbarOut<'a>;
+
+    fn outputs(&self) -> CrossbarOut<'_> {
+        CrossbarOut::of(self)
+    }
+
+    fn clock(&mut self, now: Cycle, inputs: CrossbarIn) {
+        self.clock_in(now, inputs, Turn::Forward);
+    }
+
+    /// A request that stands is work unless an output that it needs lacks credits.
+    fn wake_at(&self) -> Option<Cycle> {
+        let has_credits = |output: usize| self.outputs[output].outputs().has_credits;
+        let may_match = self.allocator.may_match(has_credits);
+        let wakes = self.inputs.iter().enumerate().filter_map(|(port, input)| {
+            input.wake_at().or(self.allocator.next_request(port, input))
+        });
+        if may_match { NOW } else { wakes.min() }
+    }
+
+    fn reacts_to(&self, inputs: &CrossbarIn) -> bool {
+        inputs.fields.iter().any(|line| *line != LineIn::default())
+    }
+
+    fn registers(&self) -> impl Signals {
+        signals::Registers(self)
+    }
+
+    fn parameters(&self) -> Vec<(&'static str, u64)> {
+        let config = &self.config;
+        vec![
+            ("PORTS", self.inputs.len() as u64),
+            ("RAIL", self.rail.0.into()),
+            ("LATENCY", config.switch.latency),
+            ("DEPTH", config.switch.buffer.into()),
+            ("CREDITS", config.adapter_buffer.into()),
+            ("MAX_BEATS", config.max_beats().into()),
+            ("STRETCH", config.stretch[self.rail.index()].into()),
+        ]
+    }
+
+    fn ram_bytes(config: &Config) -> u64 {
+        let port =
+            size_of::<(Input, Output, InputIn, OutputIn)>() as u64 + Input::ram_bytes(config);
+        config.nodes as u64 * port + Allocator::ram_bytes(config)
     }
 }

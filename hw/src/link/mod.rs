@@ -1,15 +1,15 @@
 //! The link between an adapter and its crossbar port: two delay lines, each with a credit wire.
 
-mod delay_line;
 mod noise;
-mod wire;
+mod pace;
+mod plug;
 
 pub use noise::{Flip, Noise};
-pub(crate) use wire::Pins;
-pub use wire::Wire;
+pub use pace::{ByteTime, Credits};
+pub use plug::{Pins, Plug};
 
 use crate::{Beat, Cycle, Module, NEVER, NOW, signals};
-use delay_line::DelayLine;
+use plug::{Slot, index, slot};
 use std::ops::Range;
 
 signals! {
@@ -45,6 +45,11 @@ signals! {
     }
 }
 
+impl LineIn {
+    /// Nothing.
+    pub const IDLE: Self = Self { line_rx: Beat::IDLE, line_tx_credit: 0 };
+}
+
 /// An end of a link.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum End {
@@ -54,11 +59,28 @@ pub enum End {
     Switch,
 }
 
+/// One direction: a ring with a slot for each cycle of arrival. The reader clears what it takes.
+#[derive(Clone, Debug, Default)]
+struct DelayLine {
+    slots: Box<[Slot]>,
+    /// The first cycle after the last arrival.
+    idle_from: Cycle,
+}
+
+impl DelayLine {
+    /// Makes sure that `idle_from` lies after what arrives in `cycle`.
+    #[inline(always)]
+    fn expect(&mut self, cycle: Cycle) {
+        self.idle_from = self.idle_from.max(cycle + 1);
+    }
+}
+
 /// A link. Whatever is driven in cycle *t* arrives in *t* + latency.
 ///
-/// As a [`Module`] it is clocked cycle by cycle. As a [`Wire`], each end may instead run ahead of
-/// the other, by up to `lead` cycles.
-#[derive(Clone, Debug)]
+/// As a [`Module`] it is clocked cycle by cycle. With [`send`](Self::send) and
+/// [`take`](Self::take), each end keeps a time of its own. The default is a link of no use, to
+/// hold the place of another.
+#[derive(Clone, Debug, Default)]
 pub struct Link {
     /// Indexed by the end that sends.
     lines: [DelayLine; 2],
@@ -73,26 +95,25 @@ pub struct Link {
 }
 
 impl Link {
-    /// An idle link. `lead` is between 1 and `latency`.
+    /// An idle link whose ends may be up to `skew` cycles apart, from 1 to `latency`.
     ///
     /// From cycle `dies_at` on it swallows beats and hands back their credits, so that a dead
     /// port blocks nobody. A frame that is under way then ends at once, cut short.
-    pub fn new(latency: Cycle, lead: Cycle, dies_at: Cycle) -> Self {
-        let slots = Self::slots(latency, lead, dies_at != NEVER);
-        Self {
-            lines: [DelayLine::new(slots), DelayLine::new(slots)],
-            noise: [None, None],
-            latency,
-            dies_at,
-            faulty: dies_at != NEVER,
-            open: [false; 2],
-            now: 0,
-        }
+    pub fn new(latency: Cycle, skew: Cycle, dies_at: Cycle) -> Self {
+        let slots = vec![Slot::default(); Self::slots(latency, skew, dies_at != NEVER)];
+        let line = |slots: Vec<Slot>| DelayLine { slots: slots.into(), idle_from: 0 };
+        let lines = [line(slots.clone()), line(slots)];
+        Self { lines, latency, dies_at, faulty: dies_at != NEVER, ..Self::default() }
     }
 
-    /// Slots of 11 bytes in each direction's ring. The credit for a swallowed beat takes a round trip.
-    pub fn slots(latency: Cycle, lead: Cycle, mortal: bool) -> usize {
-        ((latency + lead).next_power_of_two() as usize) << (2 * usize::from(mortal))
+    /// Slots in each direction's ring. The credit for a swallowed beat takes a round trip.
+    fn slots(latency: Cycle, skew: Cycle, mortal: bool) -> usize {
+        ((latency + skew).next_power_of_two() as usize) << (2 * usize::from(mortal))
+    }
+
+    /// The bytes of such a link. One that is `mortal` dies at some time.
+    pub fn bytes(latency: Cycle, skew: Cycle, mortal: bool) -> u64 {
+        (size_of::<Self>() + 2 * Self::slots(latency, skew, mortal) * size_of::<Slot>()) as u64
     }
 
     /// Damages what `from` sends.
@@ -111,103 +132,91 @@ impl Link {
         self.dies_at
     }
 
+    /// The first cycle from which nothing that is on its way arrives at `end`.
+    #[inline(always)]
+    pub fn idle_from(&self, end: End) -> Cycle {
+        self.lines[1 - end as usize].idle_from
+    }
+
     /// What arrives at `end` in `cycle`.
     #[inline(always)]
     pub fn peek(&self, end: End, cycle: Cycle) -> LineIn {
-        let line = &self.lines[1 - end as usize];
-        LineIn { line_rx: line.beat(cycle), line_tx_credit: line.credit(cycle) }
+        let slots = &self.lines[1 - end as usize].slots;
+        slots[index(slots, cycle)].line()
     }
 
     /// Takes what arrives at `end` in `cycle`.
     #[inline(always)]
     pub fn take(&mut self, end: End, cycle: Cycle) -> LineIn {
-        let line_rx = self.beat(end, cycle);
-        self.take_beats(end, cycle..cycle + 1);
-        LineIn { line_rx, line_tx_credit: self.take_credits(end, cycle..cycle + 1) as u8 }
+        let mut plug = self.plug(end);
+        let mut pins = plug.at(cycle);
+        LineIn { line_rx: pins.take_beat(), line_tx_credit: pins.take_credit() }
     }
 
-    /// Drives both outputs of `end` in `cycle`.
-    #[inline(always)]
+    /// Drives `end` in `cycle`.
+    #[inline]
     pub fn send(&mut self, end: End, cycle: Cycle, line: LineOut) {
-        if line.line_tx.valid() {
-            self.send_beats(end, cycle, std::iter::once(line.line_tx));
-        }
-        if line.line_rx_credit != 0 {
-            self.send_credits(end, cycle..cycle + 1, line.line_rx_credit);
-        }
-    }
-
-    /// Lets the faults strike the beats that `end` has just sent in `cycles`.
-    #[inline(never)]
-    fn damage(&mut self, end: End, cycles: Range<Cycle>) {
-        let side = end as usize;
-        for cycle in cycles {
-            let (line, arrival) = (&mut self.lines[side], cycle + self.latency);
-            let sent = line.beat(arrival);
-            let flips = self.noise[side].as_mut().map_or(0, |noise| noise.flips(sent));
-            if cycle < self.dies_at {
-                self.open[side] = !sent.last();
-                line.put_beats(
-                    arrival,
-                    (flips != 0).then_some(Beat { data: sent.data ^ flips, ..sent }).into_iter(),
-                );
-            } else if std::mem::take(&mut self.open[side]) {
-                line.put_beats(arrival, std::iter::once(Beat::tail(0, 8)));
-            } else {
-                line.take_beats(arrival..arrival + 1);
-                self.lines[1 - side]
-                    .put_credits(arrival + self.latency..arrival + self.latency + 1, 1);
-            }
+        if line.line_tx.valid() || line.line_rx_credit != 0 {
+            let line_tx = if line.line_tx.valid() { line.line_tx } else { Beat::IDLE };
+            let mut plug = self.plug(end);
+            plug.at(cycle).put_beat(line_tx);
+            plug.at(cycle).put_credit(line.line_rx_credit);
+            self.sent(end, cycle..cycle + 1);
         }
     }
-}
 
-impl Wire for Link {
+    /// The wires at `end`.
     #[inline(always)]
-    fn idle_from(&self, end: End) -> Cycle {
-        self.lines[1 - end as usize].idle_from
+    pub fn plug(&mut self, end: End) -> Plug<'_> {
+        let [up, down] = &mut self.lines;
+        let (tx, rx) = if end == End::Node { (up, down) } else { (down, up) };
+        Plug { rx: &mut rx.slots, tx: &mut tx.slots, latency: self.latency }
     }
 
-    #[inline(always)]
-    fn beat(&self, end: End, cycle: Cycle) -> Beat {
-        self.lines[1 - end as usize].beat(cycle)
-    }
-
-    #[inline(always)]
-    fn beats(&self, end: End, cycles: Range<Cycle>) -> impl Iterator<Item = Beat> {
-        self.lines[1 - end as usize].beats(cycles)
-    }
-
-    #[inline(always)]
-    fn take_beats(&mut self, end: End, cycles: Range<Cycle>) -> u32 {
-        self.lines[1 - end as usize].take_beats(cycles)
-    }
-
-    #[inline(always)]
-    fn take_credits(&mut self, end: End, cycles: Range<Cycle>) -> u32 {
-        self.lines[1 - end as usize].take_credits(cycles)
-    }
-
-    #[inline(always)]
-    fn send_beats(&mut self, end: End, first: Cycle, beats: impl Iterator<Item = Beat>) -> Cycle {
-        let after = self.lines[end as usize].put_beats(first + self.latency, beats) - self.latency;
+    /// Sends what `end` has put on its wires in `cycles`.
+    #[inline]
+    pub fn sent(&mut self, end: End, cycles: Range<Cycle>) {
         if self.faulty {
-            self.damage(end, first..after);
+            cycles.clone().for_each(|cycle| self.damage(end, cycle));
         }
-        after
+        self.sent_credits(end, cycles);
     }
 
-    fn prefetch(&self, end: End, cycles: Range<Cycle>, sends: bool) {
-        let (side, delay) =
-            if sends { (end as usize, self.latency) } else { (1 - end as usize, 0) };
-        self.lines[side].prefetch(cycles.start + delay..cycles.end + delay);
+    /// The same, if it has put only credits there.
+    #[inline]
+    pub fn sent_credits(&mut self, end: End, cycles: Range<Cycle>) {
+        let line = &mut self.lines[end as usize];
+        let mut arrivals =
+            line.idle_from.max(cycles.start + self.latency)..cycles.end + self.latency;
+        let is_used = |slot: Slot| slot.flags != 0 || slot.credit != 0;
+        if let Some(last) = arrivals.rfind(|&cycle| is_used(line.slots[index(&line.slots, cycle)]))
+        {
+            line.expect(last);
+        }
     }
 
-    /// No fault touches credits.
-    #[inline(always)]
-    fn send_credits(&mut self, end: End, cycles: Range<Cycle>, credit: u8) {
-        self.lines[end as usize]
-            .put_credits(cycles.start + self.latency..cycles.end + self.latency, credit);
+    /// What the faults make of the beat that `end` drives in `cycle`. None touches credits.
+    #[inline(never)]
+    fn damage(&mut self, end: End, cycle: Cycle) {
+        let side = end as usize;
+        let Slot { data, flags, .. } = *slot(&mut self.lines[side].slots, cycle + self.latency);
+        let sent = Beat { data, flags };
+        if !sent.valid() {
+            return;
+        }
+        let flips = self.noise[side].as_mut().map_or(0, |noise| noise.flips(sent));
+        let beat = if cycle < self.dies_at {
+            self.open[side] = !sent.last();
+            Beat { data: data ^ flips, flags }
+        } else if std::mem::take(&mut self.open[side]) {
+            Beat::tail(0, 8)
+        } else {
+            let (back, arrival) = (&mut self.lines[1 - side], cycle + 2 * self.latency);
+            slot(&mut back.slots, arrival).credit += 1;
+            back.expect(arrival);
+            Beat::IDLE
+        };
+        self.plug(end).at(cycle).put_beat(beat);
     }
 }
 

@@ -9,8 +9,11 @@
 //! | `x_valid` and `x_credit`, perhaps with `x_room` or `x_held` | [`Rule::CreditsAreConserved`] |
 //! | `portN_grant` and `portN_target` | the three rules on grants |
 
+mod events;
 mod grants;
 mod streams;
+
+pub use events::{Activity, AdapterMonitor, Observer};
 
 use crate::Cycle;
 use crate::signal::Signal;

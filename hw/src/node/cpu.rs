@@ -2,11 +2,10 @@
 
 use super::adapter::host_interface::{COMMAND_SLOTS, Command};
 use super::firmware::{Firmware, Host, Queue};
-use super::memory::each;
 use crate::frame::Descriptor;
 use crate::primitives::RoundRobin;
 use crate::signal::{Rails, Signals};
-use crate::{Config, Cycle, Module, NEVER, NOW, Rail, prefetch, signals, states};
+use crate::{Config, Cycle, Module, NEVER, NOW, Rail, Stages, signals, states};
 use std::ops::Range;
 
 states! {
@@ -65,7 +64,7 @@ signals! {
         posted: bool,
         /// From the adapters.
         fields: Notices,
-        /// The completion last taken.
+        /// The completion that `completion_ready` takes.
         completion: Descriptor,
     }
 
@@ -94,6 +93,8 @@ pub struct Cpu {
     post: Post,
     completion_ready: Rails,
     completion: Descriptor,
+    /// When the firmware last heard of one, and from which rail.
+    heard: (Cycle, Rail),
     dropped: Rails,
     post_arbiter: RoundRobin,
     completion_arbiter: RoundRobin,
@@ -115,6 +116,7 @@ impl Cpu {
             post: Post::default(),
             completion_ready: Rails(0),
             completion: Descriptor::default(),
+            heard: (NEVER, Rail(0)),
             dropped: Rails(0),
             post_arbiter: RoundRobin::default(),
             completion_arbiter: RoundRobin::default(),
@@ -143,7 +145,7 @@ impl Cpu {
     }
 
     /// Its `wake_at`, but for its own death.
-    pub(super) fn work_at(&self) -> Option<Cycle> {
+    pub fn work_at(&self) -> Option<Cycle> {
         match self.state {
             _ if self.completion_ready.0 != 0 => NOW,
             CpuState::Halted => None,
@@ -154,41 +156,17 @@ impl Cpu {
         }
     }
 
-    /// Hints to the host's cache at its state, or, once that is `near`, at what that points to.
-    pub(super) fn prefetch(&self, near: bool) {
-        if near {
-            self.firmware.prefetch();
-        } else {
-            prefetch(&*self.firmware);
-            prefetch(&*self.host.queues);
-        }
-    }
-
-    /// The dead links that it knows of.
-    pub(super) fn links_down(&self) -> Rails {
-        self.host.links_down
-    }
-
     /// The rails for which it has commands still to write.
-    pub(super) fn backlog(&self) -> Rails {
+    pub fn backlog(&self) -> Rails {
         let waiting = self.rails_where(|[normal, urgent]| {
             !normal.backlog.is_empty() || !urgent.backlog.is_empty()
         });
         Rails(waiting | if self.post.valid { self.post.rail.bit() } else { 0 })
     }
 
-    /// The rail whose completion the firmware hears of at edge `now`.
-    pub(super) fn hears(&self, now: Cycle) -> Option<Rail> {
-        (self.state == CpuState::Completion && self.until <= now).then_some(self.rail)
-    }
-
-    /// Whether `notices` give it work at the next edge.
-    #[inline(always)]
-    pub(super) fn heeds(&self, notices: &Notices) -> bool {
-        let is_free = || matches!(self.state, CpuState::Idle | CpuState::Halted);
-        notices.retired.0 | notices.dropped.0 != 0
-            || (notices.completions.0 != 0 || notices.links_down != self.host.links_down)
-                && is_free()
+    /// The completion that the firmware heard of at edge `now`, its last, with the rail.
+    pub fn heard(&self, now: Cycle) -> Option<(Rail, &Descriptor)> {
+        (self.heard.0 == now).then_some((self.heard.1, &self.completion))
     }
 
     fn rails_where(&self, test: impl Fn(&[Queue; 2]) -> bool) -> u8 {
@@ -213,7 +191,10 @@ impl Cpu {
                     Post { valid: true, rail, fields: Command { urgent: self.urgent, fields } };
             }
             CpuState::Reset => self.firmware.start(host),
-            CpuState::Completion => self.firmware.frame(host, rail, &self.completion),
+            CpuState::Completion => {
+                self.heard = (host.now, rail);
+                self.firmware.frame(host, rail, &self.completion);
+            }
             CpuState::Timer => self.firmware.timer(host),
             CpuState::Dropped => self.firmware.dropped(host, rail),
             CpuState::LinkDown => self.firmware.link_down(host, rail),
@@ -236,13 +217,13 @@ impl Cpu {
 
     /// Chooses an event to handle.
     fn next_event(&mut self, notices: &Notices) -> Option<(CpuState, usize)> {
-        if let Some(rail) = each(Rails(notices.links_down.0 & !self.host.links_down.0)).next() {
+        if let Some(rail) = Rails(notices.links_down.0 & !self.host.links_down.0).each().next() {
             self.host.links_down.0 += 1 << rail;
             Some((CpuState::LinkDown, rail))
         } else if let Some(rail) = self.completion_arbiter.grant(&[notices.completions.0.into()]) {
             self.completion_ready = Rails(1 << rail);
             Some((CpuState::Completion, rail))
-        } else if let Some(rail) = each(self.dropped).next() {
+        } else if let Some(rail) = self.dropped.each().next() {
             self.dropped.0 -= 1 << rail;
             Some((CpuState::Dropped, rail))
         } else {
@@ -268,6 +249,9 @@ impl Module for Cpu {
     type In<'a> = CpuIn;
     type Out<'a> = CpuOut<'a>;
 
+    /// `post`.
+    const STAGES: Stages = Stages { send: 1, ..Stages::NONE };
+
     #[inline(always)]
     fn outputs(&self) -> CpuOut<'_> {
         CpuOut { post: &self.post, completion_ready: self.completion_ready }
@@ -292,7 +276,7 @@ impl Module for Cpu {
             self.host.links_down = notices.links_down;
         }
         self.dropped.0 |= notices.dropped.0;
-        for rail in each(notices.retired) {
+        for rail in notices.retired.each() {
             self.host.queues[rail][usize::from(notices.retired_urgent.0 >> rail & 1)].in_adapter -=
                 1;
             self.firmware.sent(&mut self.host, Rail(rail as u8));
@@ -305,6 +289,14 @@ impl Module for Cpu {
     fn wake_at(&self) -> Option<Cycle> {
         let halt = Some(self.halts_at).filter(|&at| at != NEVER && self.state != CpuState::Halted);
         self.work_at().into_iter().chain(halt).min()
+    }
+
+    #[inline(always)]
+    fn reacts_to(&self, CpuIn { posted, fields: notices, .. }: &CpuIn) -> bool {
+        let events = notices.completions.0 | notices.links_down.0 & !self.host.links_down.0;
+        *posted
+            || notices.retired.0 | notices.dropped.0 != 0
+            || events != 0 && matches!(self.state, CpuState::Idle | CpuState::Halted)
     }
 
     fn registers(&self) -> impl Signals {

@@ -25,9 +25,6 @@ pub trait Firmware: Send {
     /// The adapter on `rail` has lost its link, for good. Of a link that is dead at the start,
     /// only [`Host::links_down`] tells.
     fn link_down(&mut self, host: &mut Host, rail: Rail) {}
-    /// The node is about to run in a large cluster: a chance to [`prefetch`](crate::prefetch) the
-    /// firmware's state. It must change nothing.
-    fn prefetch(&self) {}
 }
 
 /// One adapter's command queue, as the CPU keeps track of it.

@@ -53,6 +53,10 @@ impl Module for IoAdapter {
         }
     }
 
+    fn reacts_to(&self, inputs: &IoAdapterIn) -> bool {
+        inputs.io_granted != 0
+    }
+
     #[inline(always)]
     fn wake_at(&self) -> Option<Cycle> {
         (self.rate != 0)

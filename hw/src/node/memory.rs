@@ -2,9 +2,8 @@
 
 use crate::primitives::Fifo;
 use crate::signal::{Address, Declarations, Format, Rails, Signals};
-use crate::{Config, Cycle, Module, NOW, ONE_WORD_PER_CYCLE, prefetch, signals};
+use crate::{Config, Cycle, Module, NOW, ONE_WORD_PER_CYCLE, signals};
 use memmap2::MmapMut;
-use std::ops::Range;
 
 /// Bytes in a word.
 pub const WORD_BYTES: u64 = 64;
@@ -19,6 +18,7 @@ impl Word {
 }
 
 impl Default for Word {
+    #[inline]
     fn default() -> Self {
         Self::ZERO
     }
@@ -47,7 +47,7 @@ signals! {
         data: Word => enable,
     }
 
-    /// What the bus carries for one adapter. It keeps the values of the last grants.
+    /// What one adapter drives. It counts only with a grant.
     #[derive(Default)]
     pub struct Access {
         /// The first byte of the word to read.
@@ -93,8 +93,8 @@ impl Write {
 #[derive(Clone, Copy, Debug, Default)]
 struct Stage {
     due: Cycle,
-    reads: Rails,
-    writes: Rails,
+    /// Those that read, and those that write.
+    rails: [Rails; 2],
 }
 
 /// An access in cycle *t* is answered in *t* + latency. Within a cycle, reads come first.
@@ -105,19 +105,9 @@ pub struct Memory {
     bytes: usize,
     stages: Fifo<Stage>,
     read_words: Fifo<Word>,
-    done: Stage,
+    done: [Rails; 2],
     answers: Box<[Answer]>,
     latency: Cycle,
-}
-
-/// The rails whose bits are set, lowest first.
-#[inline(always)]
-pub(super) fn each(Rails(mut bits): Rails) -> impl Iterator<Item = usize> {
-    std::iter::from_fn(move || {
-        let rail = (bits != 0).then(|| bits.trailing_zeros() as usize);
-        bits &= bits.wrapping_sub(1);
-        rail
-    })
 }
 
 impl Memory {
@@ -134,14 +124,14 @@ impl Memory {
             bytes: config.bytes as usize,
             stages: Fifo::new(config.memory_latency as usize),
             read_words: Fifo::new(Self::reads_in_flight(config)),
-            done: Stage::default(),
+            done: [Rails(0); 2],
             answers: vec![Answer::default(); config.rails].into(),
             latency: config.memory_latency,
         }
     }
 
     /// The most reads that can be in the pipeline.
-    pub fn reads_in_flight(config: &Config) -> usize {
+    fn reads_in_flight(config: &Config) -> usize {
         config.memory_latency as usize
             * config.rails.min(config.memory_rate.div_ceil(ONE_WORD_PER_CYCLE) as usize)
     }
@@ -151,23 +141,15 @@ impl Memory {
         &self.ram[..self.bytes]
     }
 
-    /// Hints at the next `cycles`, in which the adapters will touch `addresses`.
-    pub(super) fn prefetch(&self, cycles: usize, addresses: impl Iterator<Item = Range<Address>>) {
-        self.stages.prefetch(cycles);
-        self.read_words.prefetch(cycles / 2);
-        prefetch(&*self.answers);
-        let byte = |address: Address| (address as usize).min(self.ram.len());
-        addresses.for_each(|range| prefetch(&self.ram[byte(range.start)..byte(range.end)]));
-    }
-
+    /// None outside the buffer, where a read gives zeros and a write is lost.
     #[inline(always)]
-    fn word(&mut self, address: Address) -> &mut [u8; WORD_BYTES as usize] {
-        &mut self.ram.as_chunks_mut().0[(address / WORD_BYTES) as usize]
+    fn word(&mut self, address: Address) -> Option<&mut [u8; WORD_BYTES as usize]> {
+        self.ram.as_chunks_mut().0.get_mut((address / WORD_BYTES) as usize)
     }
 
     #[inline(always)]
     fn write(&mut self, write: &Write) {
-        let word = self.word(write.address);
+        let Some(word) = self.word(write.address) else { return };
         if write.enable == u64::MAX {
             *word = write.data.0;
             return;
@@ -189,42 +171,45 @@ impl Module for Memory {
 
     #[inline(always)]
     fn outputs(&self) -> MemoryOut<'_> {
-        MemoryOut {
-            reads_done: self.done.reads,
-            writes_done: self.done.writes,
-            fields: &self.answers,
-        }
+        MemoryOut { reads_done: self.done[0], writes_done: self.done[1], fields: &self.answers }
     }
 
     #[inline(always)]
     fn clock(&mut self, now: Cycle, MemoryIn { reads, writes, fields: bus }: MemoryIn) {
         if reads.0 | writes.0 != 0 {
-            for rail in each(reads) {
-                let word = Word(*self.word(bus[rail].read_address));
+            for rail in reads.each() {
+                let word = self.word(bus[rail].read_address).map_or(Word::ZERO, |word| Word(*word));
                 self.read_words.push(word);
             }
-            for rail in each(writes) {
+            for rail in writes.each() {
                 self.write(&bus[rail].write);
             }
-            self.stages.push(Stage { due: now + self.latency - 1, reads, writes });
+            self.stages.push(Stage { due: now + self.latency - 1, rails: [reads, writes] });
         }
-        self.done = Stage::default();
+        self.done = [Rails(0); 2];
         if let Some(&stage) = self.stages.front().filter(|stage| stage.due <= now) {
             self.stages.pop();
-            self.done = stage;
-            for rail in each(stage.reads) {
+            self.done = stage.rails;
+            for rail in stage.rails[0].each() {
                 self.answers[rail].read_data =
                     self.read_words.pop().expect("each read has its word");
             }
         }
     }
 
+    fn reacts_to(&self, inputs: &MemoryIn) -> bool {
+        inputs.reads.0 | inputs.writes.0 != 0
+    }
+
+    /// The buffer takes whole pages.
+    fn ram_bytes(config: &Config) -> u64 {
+        config.bytes.next_multiple_of(4096)
+            + Fifo::<Stage>::ram_bytes(config.memory_latency as usize)
+            + Fifo::<Word>::ram_bytes(Self::reads_in_flight(config) + config.rails)
+    }
+
     #[inline(always)]
     fn wake_at(&self) -> Option<Cycle> {
-        if self.done.reads.0 | self.done.writes.0 != 0 {
-            NOW
-        } else {
-            self.stages.front().map(|stage| stage.due)
-        }
+        if self.done != [Rails(0); 2] { NOW } else { self.stages.front().map(|stage| stage.due) }
     }
 }

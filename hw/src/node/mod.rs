@@ -6,26 +6,39 @@ pub mod cpu;
 mod firmware;
 pub mod io_adapter;
 pub mod memory;
-mod observer;
 pub mod system_controller;
-mod wires;
+pub mod wires;
 
 pub use firmware::{Firmware, Host};
-pub use observer::{Activity, Observer, Probe, Site};
 
-use crate::frame::Descriptor;
-use crate::link::{LineIn, LineOut, Pins, Wire};
+use crate::link::{LineIn, LineOut};
+use crate::parent::children;
+use crate::primitives::Mark;
 use crate::signal::{Declarations, Rails, Signals};
-use crate::{Config, Cycle, Module, NEVER, NOW, NodeId, Rail, prefetch, signals};
-use adapter::{Adapter, AdapterIn};
-use cpu::{Cpu, CpuIn};
-use io_adapter::IoAdapter;
-use memory::{Access, Memory};
-use std::ops::Range;
-use system_controller::SystemController;
-use wires::{
-    Requests, adapter_wires, controller_wires, cpu_wires, drive_read, drive_write, granted_wires,
+use crate::{
+    Config, Cycle, MAX_RAILS, Module, NOW, NodeId, Parts, Probe, Rail, Stages, Stock, Turn, signals,
 };
+use adapter::{Adapter, AdapterIn, Clocks};
+use arrayvec::ArrayVec;
+use cpu::Cpu;
+use io_adapter::IoAdapter;
+use memory::Memory;
+use system_controller::SystemController;
+use wires::{FromAdapters, FromCore, Nets, Requests};
+
+children! {
+    /// The modules of which a node has one.
+    pub struct Core(config: &Config, cpu: Cpu, memory: Memory) {
+        /// The CPU.
+        cpu: Cpu = cpu,
+        /// The IO adapter.
+        io_adapter: IoAdapter = IoAdapter::new(config),
+        /// The system controller.
+        system_controller: SystemController = SystemController::new(config),
+        /// The memory.
+        memory: Memory = memory,
+    }
+}
 
 signals! {
     /// The inputs of a [`Node`].
@@ -37,251 +50,169 @@ signals! {
     }
 }
 
-/// The outputs of a [`Node`]: a line for each rail.
-#[derive(Clone, Copy, Debug)]
-pub struct NodeOut<'a>(&'a [Adapter]);
-
-impl NodeOut<'_> {
-    /// What each adapter drives.
-    pub fn lines(&self) -> Vec<LineOut> {
-        self.0.iter().map(|adapter| adapter.outputs().fields).collect()
+impl NodeIn<'_> {
+    /// Nothing from any link.
+    pub const fn idle(links_down: Rails) -> NodeIn<'static> {
+        NodeIn { links_down, fields: &[LineIn::IDLE; MAX_RAILS] }
     }
 }
 
-impl Signals for NodeOut<'_> {
+/// The outputs of a [`Node`]: a line for each rail.
+#[derive(Clone, Debug)]
+pub struct NodeOut(ArrayVec<LineOut, MAX_RAILS>);
+
+impl NodeOut {
+    /// What each adapter drives.
+    pub fn lines(self) -> impl Iterator<Item = LineOut> {
+        self.0.into_iter()
+    }
+}
+
+impl Signals for NodeOut {
     fn declare(&self, list: &mut Declarations) {
-        self.lines().declare(list);
+        self.0.declare(list);
     }
 
     fn sample(&self, words: &mut Vec<u64>) {
-        self.lines().sample(words);
+        self.0.sample(words);
     }
 }
 
-/// A whole node.
-pub struct Node {
-    adapters: Box<[Adapter]>,
-    system_controller: SystemController,
-    memory: Memory,
-    io_adapter: IoAdapter,
-    /// The adapters' narrow outputs. They change only where an adapter takes an edge.
-    requests: Requests,
-    /// The wide wires. Each is driven only during its grant, and keeps its value in between.
-    bus: Box<[Access]>,
-    completion: Descriptor,
-    /// The CPU's `wake_at`, kept from its last edge.
-    cpu_wakes_at: Cycle,
-    cpu: Cpu,
+/// A whole node. It has no register of its own.
+pub struct Node<P: Parts = Stock> {
+    /// The modules of which it has one.
+    pub core: Core<P>,
+    /// Its adapters, by rail.
+    pub adapters: Box<[Adapter<P>]>,
 }
 
 impl Node {
     /// Node `id` at reset.
     pub fn new(config: &Config, id: NodeId, cpu: Cpu, memory: Memory) -> Self {
-        Self {
-            adapters: Rail::first(config.rails)
-                .map(|rail| Adapter::new(config, id, rail))
-                .collect(),
-            system_controller: SystemController::new(config),
-            memory,
-            io_adapter: IoAdapter::new(config),
-            requests: Requests::default(),
-            bus: vec![Access::default(); config.rails].into(),
-            completion: Descriptor::default(),
-            cpu_wakes_at: cpu.wake_at().unwrap_or(NEVER),
-            cpu,
-        }
+        Self::of(&Stock, config, id, cpu, memory)
     }
 
-    /// Its adapters, by rail.
-    pub fn adapters(&self) -> &[Adapter] {
-        &self.adapters
-    }
-
-    /// Its CPU.
-    pub fn cpu(&self) -> &Cpu {
-        &self.cpu
-    }
-
-    /// Its memory.
-    pub fn memory(&self) -> &Memory {
-        &self.memory
-    }
-
-    /// Its system controller.
-    pub fn system_controller(&self) -> &SystemController {
-        &self.system_controller
-    }
-
-    /// Hints to the host's cache that it will run after the next node.
-    pub fn prefetch_early(&self) {
-        prefetch(&*self.adapters);
-        self.cpu.prefetch(false);
-    }
-
-    /// Hints that it will run next, for `cycles`.
-    pub fn prefetch(&self, cycles: usize) {
-        self.cpu.prefetch(true);
-        prefetch(&*self.bus);
-        self.memory
-            .prefetch(cycles, self.adapters.iter().flat_map(|adapter| adapter.prefetch(cycles)));
-    }
-
-    /// Shows each module to `probe`, with the inputs that the next edge samples.
-    pub fn probe(&mut self, inputs: NodeIn, probe: &mut impl Probe) {
-        let controller = self.system_controller.outputs();
-        for (rail, (adapter, bus)) in self.adapters.iter().zip(&mut self.bus).enumerate() {
-            let ready = self.cpu.outputs().completion_ready;
-            drive_read(bus, adapter, controller.read_grants.0 >> rail & 1 == 1);
-            drive_write(
-                (bus, &mut self.completion),
-                adapter,
-                [controller.write_grants, ready].map(|rails| rails.0 >> rail & 1 == 1),
-            );
-        }
-        let requests = self.requests.with(inputs.links_down);
-        let (controller, memory) = (self.system_controller.outputs(), self.memory.outputs());
-        let (io_in, memory_in) = granted_wires(&controller, &self.bus);
-        probe.module(
-            Site::Cpu,
-            &self.cpu,
-            &cpu_wires(controller.posted, &requests, self.completion),
-        );
-        probe.module(Site::IoAdapter, &self.io_adapter, &io_in);
-        let controller_in =
-            controller_wires(&self.cpu, &self.io_adapter, requests.reads, requests.writes);
-        probe.module(Site::SystemController, &self.system_controller, &controller_in);
-        probe.module(Site::Memory, &self.memory, &memory_in);
-        let ready = self.cpu.outputs().completion_ready;
-        for (rail, (adapter, &line)) in self.adapters.iter().zip(inputs.fields).enumerate() {
-            adapter.probe(
-                &adapter_wires(1 << rail, &controller, &memory, &memory.fields[rail], ready, line),
-                probe,
-            );
-        }
-    }
-
-    /// The rising edge of the first of `cycles`, with each adapter plugged straight into its wire.
-    /// Returns whether an adapter is awake.
-    ///
-    /// The wires must hold all that arrives in `cycles`, since parts of an adapter may run ahead to
-    /// their end. Without `SLEEP`, every module is clocked whether or not it has work.
-    #[inline(always)]
-    pub fn edge<const SLEEP: bool>(
-        &mut self,
-        cycles: Range<Cycle>,
-        wires: &mut [&mut impl Wire],
-        links_down: Rails,
-        observer: &mut impl Observer,
-    ) -> bool {
-        let (now, reads, writes) = (cycles.start, self.requests.reads, self.requests.writes);
-
-        let (controller, memory) = (self.system_controller.outputs(), self.memory.outputs());
-        let (posted, ready) = (controller.posted, self.cpu.outputs().completion_ready);
-        self.requests.notices.links_down = links_down;
-        let mut cpu_in = None;
-        if !SLEEP
-            || self.cpu_wakes_at <= now
-            || posted.0 != 0
-            || self.cpu.heeds(&self.requests.notices)
-        {
-            cpu_in = Some(self.requests);
-        }
-
-        let to_send = posted.0 | controller.read_grants.0 | memory.reads_done.0;
-        let to_receive = ready.0 | controller.write_grants.0;
-        let mut bit = 1;
-        for (((adapter, bus), answer), wire) in
-            self.adapters.iter_mut().zip(&mut self.bus).zip(memory.fields).zip(wires)
-        {
-            let inputs =
-                || adapter_wires(bit, &controller, &memory, answer, ready, LineIn::default());
-            if adapter.send_is_due(now) | (!SLEEP || to_send & bit != 0) {
-                drive_read(bus, adapter, inputs().read_grant);
-                if adapter.clock_send_path(cycles.clone(), inputs(), *wire, observer) {
-                    self.requests.update(bit, adapter);
-                }
-                self.requests.reads.set(bit, adapter.outputs().read.valid);
-            }
-            if adapter.receive_is_due(now, memory.writes_done.0 & bit != 0)
-                | (!SLEEP || to_receive & bit != 0)
-            {
-                let inputs = || AdapterIn { write_done: false, ..inputs() };
-                drive_write(
-                    (bus, &mut self.completion),
-                    adapter,
-                    [inputs().write_grant, inputs().completion_ready],
-                );
-                if adapter.clock_receive_path(cycles.clone(), inputs(), *wire, observer) {
-                    self.requests.update(bit, adapter);
-                }
-                self.requests.writes.set(bit, adapter.outputs().write.valid);
-            }
-            bit <<= 1;
-        }
-
-        let (io_in, memory_in) = granted_wires(&controller, &self.bus);
-        self.memory.clock(now, memory_in);
-        self.system_controller
-            .clock(now, controller_wires(&self.cpu, &self.io_adapter, reads, writes));
-        self.io_adapter.clock(now, io_in);
-        if let Some(requests) = cpu_in {
-            self.clock_cpu(now, cpu_wires(posted, &requests, self.completion), observer);
-        }
-        self.requests.awake.0 != 0
-    }
-
-    #[inline(never)]
-    fn clock_cpu(&mut self, now: Cycle, inputs: CpuIn, observer: &mut impl Observer) {
-        if let Some(rail) = self.cpu.hears(now) {
-            observer.heard(rail, now + 1);
-        }
-        self.cpu.clock(now, inputs);
-        observer.backlog(now + 1, self.cpu.backlog());
-        self.cpu_wakes_at = self.cpu.wake_at().unwrap_or(NEVER);
-    }
-
-    /// The next cycle in which it has work of the broadcast, if no beat or credit comes. Unlike
-    /// [`wake_at`](Module::wake_at) it leaves out what cannot bring a byte any closer.
-    pub fn work_at(&self, links_down: Rails) -> Option<Cycle> {
-        let requests = self.requests.with(links_down);
-        let controller = self.system_controller.outputs();
-        if requests.awake.0 != 0
-            || self.cpu.heeds(&requests.notices)
-            || controller.read_grants.0 | controller.write_grants.0 | controller.posted.0 != 0
-        {
+    /// The next cycle in which it has work that can bring a byte closer, if `inputs` stay. Unlike
+    /// [`wake_at`](Module::wake_at) it leaves out the IO adapter's traffic and the CPU's death.
+    pub fn work_at(&self, inputs: NodeIn) -> Option<Cycle> {
+        let nets = &mut Nets::default();
+        let (wires, adapters) = self.wires(inputs, nets);
+        let Core { cpu, system_controller, memory, .. } = &self.core;
+        let has_work = |(adapter, inputs): (&Adapter, _)| {
+            adapter.reacts_to(inputs) || adapter.first_wake().is_some()
+        };
+        if self.adapters.iter().zip(&adapters).any(has_work) || cpu.reacts_to(&wires.cpu) {
             return NOW;
         }
-        let asks = requests.reads.0 | requests.writes.0 != 0 || self.cpu.outputs().post.valid;
-        let grant = asks.then(|| self.system_controller.next_word());
-        [grant, self.memory.wake_at(), self.cpu.work_at()].into_iter().flatten().min()
-    }
-
-    /// The next cycle in which anything else needs an edge: the IO adapter, its traffic, or the CPU's death.
-    pub fn chores_at(&self) -> Option<Cycle> {
-        let grant =
-            (self.io_adapter.outputs().io_words != 0).then(|| self.system_controller.next_word());
-        [grant, self.cpu.wake_at(), self.io_adapter.wake_at(), self.system_controller.wake_at()]
-            .into_iter()
-            .flatten()
-            .min()
+        let asked = wires.system_controller;
+        let asks = asked.post.valid || asked.read_requests.0 | asked.write_requests.0 != 0;
+        let grant = system_controller.wake_at().or(NOW).filter(|_| asks);
+        [grant, memory.wake_at(), cpu.work_at()].into_iter().flatten().min()
     }
 }
 
-impl Module for Node {
-    type In<'a> = NodeIn<'a>;
-    type Out<'a> = NodeOut<'a>;
+impl<P: Parts> Node<P> {
+    /// Node `id` at reset, built from `parts`.
+    pub fn of(parts: &P, config: &Config, id: NodeId, cpu: Cpu, memory: Memory) -> Self {
+        Self {
+            core: Core::build(parts, None, config, cpu, memory),
+            adapters: Rail::first(config.rails)
+                .map(|rail| Adapter::of(parts, config, id, rail))
+                .collect(),
+        }
+    }
 
-    fn outputs(&self) -> NodeOut<'_> {
-        NodeOut(&self.adapters)
+    /// Samples every child, and gives the inputs of the core and of each adapter.
+    fn wires<'a>(
+        &self,
+        inputs: NodeIn,
+        nets: &'a mut Nets,
+    ) -> (Wires<'a>, ArrayVec<AdapterIn<'a>, MAX_RAILS>) {
+        let Nets { core: copies, adapters: from_adapters } = nets;
+        let core = FromCore::sample(&self.core).copied_to(copies);
+        let (mut requests, mut adapters) = (Requests::NONE, ArrayVec::new());
+        for (rail, (adapter, &line)) in self.adapters.iter().zip(inputs.fields).enumerate() {
+            let (to_adapter, out) = (core.to_adapters().on(rail, line), adapter.outputs());
+            requests = requests.with(Requests::of(rail, Clocks::ALL, &out));
+            from_adapters.drive(rail, &out, [true, true, to_adapter.completion_ready]);
+            adapters.push(to_adapter);
+        }
+        let from_adapters: &FromAdapters = from_adapters;
+        (
+            core.narrow().to_core(
+                core.cpu.post,
+                requests,
+                from_adapters,
+                self.adapters.len(),
+                inputs.links_down,
+            ),
+            adapters,
+        )
+    }
+
+    /// [`clock`](Module::clock), with the children in a given order.
+    pub fn clock_in(&mut self, now: Cycle, inputs: NodeIn, turn: Turn) {
+        let nets = &mut Nets::default();
+        let (wires, adapters) = self.wires(inputs, nets);
+        let adapters = self.adapters.iter_mut().zip(adapters);
+        let clock = |(adapter, inputs): (&mut Adapter<P>, _)| adapter.clock_in(now, inputs, turn);
+        if turn == Turn::Forward {
+            self.core.clock_children(now, wires, turn);
+            adapters.for_each(clock);
+        } else {
+            adapters.rev().for_each(clock);
+            self.core.clock_children(now, wires, turn);
+        }
+    }
+
+    /// Shows each module to `probe`, with the inputs that the next edge samples.
+    pub fn probe(&self, inputs: NodeIn, probe: &mut impl Probe) {
+        let nets = &mut Nets::default();
+        let (wires, adapters) = self.wires(inputs, nets);
+        self.core.probe_children(None, &wires, probe);
+        for ((adapter, inputs), rail) in
+            self.adapters.iter().zip(adapters).zip(Rail::first(MAX_RAILS))
+        {
+            adapter.probe(rail, inputs, probe);
+        }
+    }
+}
+
+impl<P: Parts> Module for Node<P> {
+    type In<'a> = NodeIn<'a>;
+    type Out<'a> = NodeOut;
+
+    const STAGES: Stages = Core::<P>::CHILD_STAGES.plus(Adapter::<P>::STAGES);
+
+    fn outputs(&self) -> NodeOut {
+        NodeOut(self.adapters.iter().map(|adapter| adapter.outputs().fields).collect())
     }
 
     fn clock(&mut self, now: Cycle, inputs: NodeIn) {
-        let mut pins = [Pins::default(); crate::MAX_RAILS];
-        pins.iter_mut().zip(inputs.fields).for_each(|(pins, &line)| *pins = Pins::new(line));
-        self.edge::<true>(now..now + 1, &mut pins.each_mut(), inputs.links_down, &mut ());
+        self.clock_in(now, inputs, Turn::Forward);
     }
 
     fn wake_at(&self) -> Option<Cycle> {
-        self.work_at(self.cpu.links_down()).into_iter().chain(self.chores_at()).min()
+        let wakes = self.adapters.iter().map(Adapter::first_wake).chain([self.core.first_wake()]);
+        if self.reacts_to(&NodeIn::idle(Rails(0))) { NOW } else { wakes.flatten().min() }
+    }
+
+    fn reacts_to(&self, inputs: &NodeIn) -> bool {
+        let nets = &mut Nets::default();
+        let (wires, adapters) = self.wires(*inputs, nets);
+        self.core.any_reacts(&wires)
+            || self
+                .adapters
+                .iter()
+                .zip(&adapters)
+                .any(|(adapter, inputs)| adapter.reacts_to(inputs))
+    }
+
+    fn marks(&self) -> Vec<Mark> {
+        self.core.child_marks()
+    }
+
+    fn ram_bytes(config: &Config) -> u64 {
+        Core::<P>::child_bytes(config) + config.rails as u64 * Adapter::<P>::ram_bytes(config)
     }
 }

@@ -4,7 +4,7 @@ use super::adapter::host_interface::Command;
 use super::cpu::Post;
 use crate::primitives::RoundRobin;
 use crate::signal::Rails;
-use crate::{Config, Cycle, Module, NOW, ONE_WORD_PER_CYCLE, signals};
+use crate::{Config, Cycle, Module, NOW, ONE_WORD_PER_CYCLE, Stages, signals};
 use serde::Serialize;
 
 signals! {
@@ -46,6 +46,16 @@ pub struct Usage {
     pub adapter_words: u64,
 }
 
+impl Usage {
+    /// Counts the grants of one cycle.
+    #[inline(always)]
+    pub fn count(&mut self, out: &SystemControllerOut) {
+        self.cpu_words += u64::from(out.posted.0 != 0);
+        self.io_words += u64::from(out.io_granted);
+        self.adapter_words += u64::from(out.read_grants.count() + out.write_grants.count());
+    }
+}
+
 /// Grants as many words in a cycle as the bandwidth has earned: to the CPU first, then to the IO
 /// adapter, then round robin to the adapters' read and write ports.
 ///
@@ -64,7 +74,6 @@ pub struct SystemController {
     budget: u64,
     since: Cycle,
     rate: u64,
-    usage: Usage,
 }
 
 impl SystemController {
@@ -80,17 +89,11 @@ impl SystemController {
             budget: ONE_WORD_PER_CYCLE - 1,
             since: 0,
             rate: config.memory_rate,
-            usage: Usage::default(),
         }
     }
 
-    /// Its counters.
-    pub fn usage(&self) -> Usage {
-        self.usage
-    }
-
     /// The first edge at which the budget holds a word.
-    pub(super) fn next_word(&self) -> Cycle {
+    fn next_word(&self) -> Cycle {
         self.since + (ONE_WORD_PER_CYCLE - self.budget).div_ceil(self.rate) - 1
     }
 }
@@ -98,6 +101,9 @@ impl SystemController {
 impl Module for SystemController {
     type In<'a> = SystemControllerIn<'a>;
     type Out<'a> = SystemControllerOut<'a>;
+
+    /// A grant each for the command, the read and the write.
+    const STAGES: Stages = Stages { send: 2, flight: 0, store: 1 };
 
     #[inline(always)]
     fn outputs(&self) -> SystemControllerOut<'_> {
@@ -114,7 +120,7 @@ impl Module for SystemController {
     #[inline(always)]
     fn clock(&mut self, now: Cycle, inputs: SystemControllerIn) {
         let mut post = inputs.post.valid && self.posted.0 == 0;
-        let mut io_words = inputs.io_words - self.io_granted;
+        let mut io_words = inputs.io_words.saturating_sub(self.io_granted);
         let mut requests =
             u16::from_le_bytes([inputs.read_requests.0, inputs.write_requests.0]) & !self.grants;
         (self.posted, self.io_granted, self.grants) = (Rails(0), 0, 0);
@@ -128,12 +134,10 @@ impl Module for SystemController {
         let mut words = earned / ONE_WORD_PER_CYCLE;
         if post && words != 0 {
             (self.posted, self.command) = (Rails(inputs.post.rail.bit()), inputs.post.fields);
-            self.usage.cpu_words += 1;
             (post, words) = (false, words - 1);
         }
         if io_words != 0 {
             self.io_granted = u64::from(io_words).min(words) as u32;
-            self.usage.io_words += u64::from(self.io_granted);
             io_words -= self.io_granted;
             words -= u64::from(self.io_granted);
         }
@@ -141,7 +145,6 @@ impl Module for SystemController {
             let port = self.arbiter.grant_narrow(requests.into());
             self.grants += 1 << port;
             requests -= 1 << port;
-            self.usage.adapter_words += 1;
             words -= 1;
         }
         self.refused = post || io_words != 0 || requests != 0;
@@ -156,6 +159,12 @@ impl Module for SystemController {
         } else {
             self.refused.then(|| self.next_word())
         }
+    }
+
+    /// Once it has refused a request, nothing is granted before the budget holds a word.
+    fn reacts_to(&self, inputs: &SystemControllerIn) -> bool {
+        let asks = inputs.read_requests.0 | inputs.write_requests.0 != 0;
+        !self.refused && (asks || inputs.post.valid || inputs.io_words != 0)
     }
 
     fn parameters(&self) -> Vec<(&'static str, u64)> {

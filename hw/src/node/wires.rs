@@ -1,117 +1,244 @@
-//! The wires between a node's modules. Clocking and probing both read them from here.
+//! The wires between a node's modules.
 
-use super::adapter::{Adapter, AdapterIn};
-use super::cpu::{Cpu, CpuIn, Notices};
-use super::io_adapter::{IoAdapter, IoAdapterIn};
-use super::memory::{Access, Answer, MemoryIn, MemoryOut};
+use super::adapter::host_interface::Command;
+use super::adapter::{AdapterIn, AdapterOut, Clocks};
+use super::cpu::{CpuIn, CpuOut, Notices, Post};
+use super::io_adapter::{IoAdapterIn, IoAdapterOut};
+use super::memory::{Access, Answer, MemoryIn, MemoryOut, Word};
 use super::system_controller::{SystemControllerIn, SystemControllerOut};
-use crate::Module;
+use super::{Core, Wires};
 use crate::frame::Descriptor;
 use crate::link::LineIn;
 use crate::signal::Rails;
+use crate::{MAX_RAILS, Module, Parts};
 
-/// What the adapters drive towards the rest of the node, a bit for each rail.
-#[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Requests {
-    pub reads: Rails,
-    pub writes: Rails,
-    pub notices: Notices,
-    pub awake: Rails,
+/// The wide wires of one cycle. A module lends its wide outputs, so they are copied here before
+/// any child is clocked.
+#[derive(Default)]
+pub(super) struct Nets {
+    pub core: (Post, Command, [Answer; MAX_RAILS]),
+    pub adapters: FromAdapters,
 }
+
+/// What the core's modules drive.
+#[derive(Clone, Copy, Debug)]
+pub struct FromCore<'a> {
+    /// The CPU.
+    pub cpu: CpuOut<'a>,
+    /// The IO adapter.
+    pub io_adapter: IoAdapterOut,
+    /// The system controller.
+    pub controller: SystemControllerOut<'a>,
+    /// The memory.
+    pub memory: MemoryOut<'a>,
+}
+
+impl<'a> FromCore<'a> {
+    /// The outputs of `core`.
+    #[inline(always)]
+    pub fn sample<P: Parts>(core: &'a Core<P>) -> Self {
+        Self {
+            cpu: core.cpu.outputs(),
+            io_adapter: core.io_adapter.outputs(),
+            controller: core.system_controller.outputs(),
+            memory: core.memory.outputs(),
+        }
+    }
+
+    pub(super) fn copied_to(
+        self,
+        (post, command, answers): &mut (Post, Command, [Answer; MAX_RAILS]),
+    ) -> FromCore<'_> {
+        let Self { cpu, io_adapter, controller, memory } = self;
+        let (SystemControllerOut { posted, io_granted, read_grants, write_grants, .. }, answers) =
+            (controller, &mut answers[..memory.fields.len()]);
+        (*post, *command) = (*cpu.post, *controller.command);
+        answers.copy_from_slice(memory.fields);
+        FromCore {
+            cpu: CpuOut { post, completion_ready: cpu.completion_ready },
+            io_adapter,
+            controller: SystemControllerOut {
+                posted,
+                command,
+                io_granted,
+                read_grants,
+                write_grants,
+            },
+            memory: MemoryOut {
+                reads_done: memory.reads_done,
+                writes_done: memory.writes_done,
+                fields: answers,
+            },
+        }
+    }
+
+    /// Its wires that go to the adapters.
+    #[inline(always)]
+    pub fn to_adapters(&self) -> ToAdapters<'a> {
+        let Self { cpu, controller, memory, .. } = *self;
+        let strobes = [
+            controller.read_grants.0,
+            controller.write_grants.0,
+            controller.posted.0,
+            cpu.completion_ready.0,
+            memory.reads_done.0,
+            memory.writes_done.0,
+            0,
+            0,
+        ];
+        let (command, answers) = (controller.command, memory.fields);
+        ToAdapters { strobes: u64::from_le_bytes(strobes), command, answers }
+    }
+
+    /// Its wires that stay within the core, but for the CPU's `post`.
+    #[inline(always)]
+    pub fn narrow(&self) -> WithinCore {
+        let SystemControllerOut { posted, io_granted, read_grants, write_grants, .. } =
+            self.controller;
+        WithinCore {
+            posted,
+            io_granted,
+            read_grants,
+            write_grants,
+            io_words: self.io_adapter.io_words,
+        }
+    }
+}
+
+/// The wires from the core to the adapters.
+#[derive(Clone, Copy, Debug)]
+pub struct ToAdapters<'a> {
+    /// A byte for each one-bit signal, with a bit for each rail. Even bytes go to the read domain.
+    strobes: u64,
+    command: &'a Command,
+    answers: &'a [Answer],
+}
+
+impl<'a> ToAdapters<'a> {
+    /// The wires into the adapter on `rail`.
+    #[inline(always)]
+    pub fn on(&self, rail: usize, line: LineIn) -> AdapterIn<'a> {
+        let has = |signal: u32| self.strobes >> rail & 1 << (8 * signal) != 0;
+        AdapterIn {
+            read_grant: has(0),
+            write_grant: has(1),
+            posted: has(2),
+            completion_ready: has(3),
+            read_done: has(4),
+            write_done: has(5),
+            command: self.command,
+            read_data: self.answers.get(rail).map_or(&Word::ZERO, |answer| &answer.read_data),
+            fields: line,
+        }
+    }
+
+    /// The rails on which a one-bit signal into a `host` domain is high.
+    #[inline(always)]
+    pub fn told(&self, host: Clocks) -> Rails {
+        let [read, write, ..] =
+            (self.strobes | self.strobes >> 16 | self.strobes >> 32).to_le_bytes();
+        Rails(if host == Clocks::READ { read } else { write })
+    }
+}
+
+/// The narrow wires from one module of the core to another.
+#[derive(Clone, Copy, Debug)]
+pub struct WithinCore {
+    posted: Rails,
+    io_granted: u32,
+    read_grants: Rails,
+    write_grants: Rails,
+    io_words: u32,
+}
+
+impl WithinCore {
+    /// The wires into the core of a node with so many `rails`.
+    #[inline(always)]
+    pub fn to_core<'a>(
+        self,
+        post: &'a Post,
+        requests: Requests,
+        wide: &'a FromAdapters,
+        rails: usize,
+        links_down: Rails,
+    ) -> Wires<'a> {
+        let Self { posted, io_granted, read_grants, write_grants, io_words } = self;
+        let [read_requests, write_requests, completions, retired, retired_urgent, dropped, ..] =
+            requests.0.to_le_bytes().map(Rails);
+        let notices = Notices { completions, retired, retired_urgent, dropped, links_down };
+        Wires {
+            cpu: CpuIn { posted: posted.0 != 0, fields: notices, completion: wide.completion },
+            io_adapter: IoAdapterIn { io_granted },
+            system_controller: SystemControllerIn { post, io_words, read_requests, write_requests },
+            memory: MemoryIn {
+                reads: read_grants,
+                writes: write_grants,
+                fields: &wide.accesses[..rails],
+            },
+        }
+    }
+}
+
+/// The adapters' one-bit outputs: a byte for each signal, with a bit for each rail.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Requests(u64);
 
 impl Requests {
-    /// Takes the outputs that change at most once in a frame.
+    /// All low.
+    pub const NONE: Self = Self(0);
+
+    /// Those that some clock domains of the adapter on `rail` drive.
     #[inline(always)]
-    pub fn update(&mut self, bit: u8, adapter: &Adapter) {
-        let outputs = adapter.outputs();
-        self.awake.set(bit, adapter.wake_at().is_some());
-        self.notices.completions.set(bit, outputs.completion.valid);
-        self.notices.retired.set(bit, outputs.retired);
-        self.notices.retired_urgent.set(bit, outputs.retired_urgent);
-        self.notices.dropped.set(bit, outputs.dropped);
+    pub fn of(rail: usize, clocks: Clocks, out: &AdapterOut) -> Self {
+        let AdapterOut { read, write, completion, retired, retired_urgent, dropped, .. } = *out;
+        let bits = [
+            clocks.has(Clocks::READ) && read.valid,
+            clocks.has(Clocks::WRITE) && write.valid,
+            clocks.has(Clocks::WRITE) && completion.valid,
+            clocks.has(Clocks::SEND) && retired,
+            clocks.has(Clocks::SEND) && retired_urgent,
+            clocks.has(Clocks::RECEIVE) && dropped,
+            false,
+            false,
+        ];
+        Self(u64::from_le_bytes(bits.map(u8::from)) << rail)
     }
 
+    /// These, with what a `host` domain of the adapter on `rail` drives now.
     #[inline(always)]
-    pub fn with(mut self, links_down: Rails) -> Self {
-        self.notices.links_down = links_down;
-        self
+    pub fn updated(self, rail: usize, host: Clocks, out: &AdapterOut) -> Self {
+        let [read, write] = [Clocks::READ, Clocks::WRITE].map(|domain| u8::from(host.has(domain)));
+        let its = u64::from_le_bytes([read, write, write, 0, 0, 0, 0, 0]) << rail;
+        Self(self.0 & !its).with(Self::of(rail, host, out))
+    }
+
+    /// Those of both.
+    #[inline(always)]
+    pub fn with(self, other: Self) -> Self {
+        Self(self.0 | other.0)
     }
 }
 
-/// The wires into the adapter on the rail with `bit`.
-#[inline(always)]
-pub(super) fn adapter_wires<'a>(
-    bit: u8,
-    controller: &SystemControllerOut<'a>,
-    memory: &MemoryOut<'a>,
-    answer: &'a Answer,
-    completion_ready: Rails,
-    line: LineIn,
-) -> AdapterIn<'a> {
-    AdapterIn {
-        posted: controller.posted.0 & bit != 0,
-        command: controller.command,
-        read_grant: controller.read_grants.0 & bit != 0,
-        read_done: memory.reads_done.0 & bit != 0,
-        read_data: &answer.read_data,
-        write_grant: controller.write_grants.0 & bit != 0,
-        write_done: memory.writes_done.0 & bit != 0,
-        completion_ready: completion_ready.0 & bit != 0,
-        fields: line,
-    }
+/// The adapters' wide outputs.
+#[derive(Clone, Debug, Default)]
+pub struct FromAdapters {
+    accesses: [Access; MAX_RAILS],
+    completion: Descriptor,
 }
 
-/// Drives the bus from an adapter that has a read grant.
-#[inline(always)]
-pub(super) fn drive_read(bus: &mut Access, adapter: &Adapter, granted: bool) {
-    if granted {
-        bus.read_address = adapter.outputs().read.address;
+impl FromAdapters {
+    /// Drives the chosen ones of the read, the write and the completion of the adapter on `rail`.
+    /// Memory looks at the first two only with a grant, and the CPU at the one that it takes.
+    #[inline(always)]
+    pub fn drive(&mut self, rail: usize, out: &AdapterOut, [read, write, completion]: [bool; 3]) {
+        if read {
+            self.accesses[rail].read_address = out.read.address;
+        }
+        if write {
+            self.accesses[rail].write = *out.write.fields;
+        }
+        if completion {
+            self.completion = *out.completion.fields;
+        }
     }
-}
-
-/// Drives the bus from an adapter that has a write grant, and the CPU from one that it listens to.
-#[inline(always)]
-pub(super) fn drive_write(
-    (bus, completion): (&mut Access, &mut Descriptor),
-    adapter: &Adapter,
-    [granted, heard]: [bool; 2],
-) {
-    if granted {
-        bus.write = *adapter.outputs().write.fields;
-    }
-    if heard {
-        *completion = *adapter.outputs().completion.fields;
-    }
-}
-
-/// The wires from the system controller's grants to the IO adapter and the memory.
-#[inline(always)]
-pub(super) fn granted_wires<'a>(
-    controller: &SystemControllerOut,
-    bus: &'a [Access],
-) -> (IoAdapterIn, MemoryIn<'a>) {
-    (
-        IoAdapterIn { io_granted: controller.io_granted },
-        MemoryIn { reads: controller.read_grants, writes: controller.write_grants, fields: bus },
-    )
-}
-
-#[inline(always)]
-pub(super) fn controller_wires<'a>(
-    cpu: &'a Cpu,
-    io_adapter: &IoAdapter,
-    read_requests: Rails,
-    write_requests: Rails,
-) -> SystemControllerIn<'a> {
-    SystemControllerIn {
-        post: cpu.outputs().post,
-        io_words: io_adapter.outputs().io_words,
-        read_requests,
-        write_requests,
-    }
-}
-
-#[inline(always)]
-pub(super) fn cpu_wires(posted: Rails, requests: &Requests, completion: Descriptor) -> CpuIn {
-    CpuIn { posted: posted.0 != 0, fields: requests.notices, completion }
 }

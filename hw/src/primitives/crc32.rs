@@ -1,41 +1,65 @@
 //! Ethernet's CRC-32, a beat at a time.
 
-use crc::{CRC_32_ISO_HDLC, Crc, Table};
+/// Beats that are folded into the register at once. The host is ten times as quick with a run.
+const RUN: usize = 64;
 
-/// `Crc::update` costs four times as much per beat as slicing over the crate's tables.
-static TABLES: Crc<u32, Table<16>> = Crc::<u32, Table<16>>::new(&CRC_32_ISO_HDLC);
+/// The running CRC of one frame.
+#[derive(Clone, Debug)]
+pub struct Crc32 {
+    /// The FCS of the bytes before `run`.
+    fcs: u32,
+    beats: u32,
+    run: Box<[[u8; 8]; RUN]>,
+}
 
-/// The running CRC register.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Crc32(u32);
+impl Default for Crc32 {
+    fn default() -> Self {
+        Self { fcs: 0, beats: 0, run: Box::new([[0; 8]; RUN]) }
+    }
+}
 
 impl Crc32 {
-    /// The register before a frame's first byte.
-    pub const INITIAL: Self = Self(u32::MAX);
+    /// The bytes that it keeps beside itself.
+    pub const RAM_BYTES: u64 = 8 * RUN as u64;
 
-    /// The register after eight more bytes.
+    /// The FCS of any bytes that end in their own FCS.
+    pub const RESIDUE: u32 = 0x2144_DF1C;
+
+    /// Starts a frame.
+    #[inline]
+    pub fn reset(&mut self) {
+        (self.fcs, self.beats) = (0, 0);
+    }
+
+    /// The full beats of this frame so far.
     #[inline(always)]
-    pub fn beat(self, data: u64) -> Self {
-        let bytes = (data ^ u64::from(self.0)).to_le_bytes();
-        // The upper lanes come first: they do not wait for the register's last value.
-        let term = |lane: usize| TABLES.table()[7 - lane][usize::from(bytes[lane])];
-        Self((0..8).rev().fold(0, |crc, lane| crc ^ term(lane)))
+    pub fn beats(&self) -> u32 {
+        self.beats
     }
 
-    /// The register after the first `count` bytes of `data`.
-    pub fn bytes(self, data: u64, count: u32) -> Self {
-        let step =
-            |crc: u32, &byte: &u8| TABLES.table()[0][usize::from(crc as u8 ^ byte)] ^ crc >> 8;
-        Self(data.to_le_bytes()[..count as usize].iter().fold(self.0, step))
+    /// Takes eight more bytes.
+    #[inline(always)]
+    pub fn beat(&mut self, data: u64) {
+        self.run[self.beats as usize % RUN] = data.to_le_bytes();
+        self.beats = self.beats.wrapping_add(1);
+        if (self.beats as usize).is_multiple_of(RUN) {
+            self.fcs = fold(self.fcs, self.run.as_flattened());
+        }
     }
 
-    /// The FCS to send after the bytes so far, its first byte in bits 7:0.
-    pub fn fcs(self) -> u32 {
-        !self.0
+    /// The FCS of a frame that ends with the first `count` bytes of `data`. Its first byte is in
+    /// bits 7:0.
+    #[inline]
+    pub fn fcs(&mut self, data: u64, count: u32) -> u32 {
+        let beats = self.beats as usize % RUN;
+        self.run[beats] = data.to_le_bytes();
+        fold(self.fcs, &self.run.as_flattened()[..8 * beats + count as usize])
     }
+}
 
-    /// Whether the bytes so far end in their own FCS.
-    pub fn is_residue(self) -> bool {
-        self.0 == 0xDEBB_20E3
-    }
+#[cold]
+fn fold(fcs: u32, bytes: &[u8]) -> u32 {
+    let mut hasher = crc32fast::Hasher::new_with_initial(fcs);
+    hasher.update(bytes);
+    hasher.finalize()
 }

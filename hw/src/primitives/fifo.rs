@@ -1,6 +1,5 @@
 //! A queue of fixed depth.
 
-use crate::prefetch::prefetch_ring;
 use serde::Serialize;
 
 /// How full a queue has ever been.
@@ -54,6 +53,14 @@ impl<T: Copy + Default> Fifo<T> {
         if self.len == 0 { None } else { self.slots.get(self.head) }
     }
 
+    /// The entry that has `index` older ones.
+    #[inline(always)]
+    pub fn get(&self, index: usize) -> Option<&T> {
+        let place = self.head + index;
+        let place = place.checked_sub(self.slots.len()).unwrap_or(place);
+        if index < self.len { self.slots.get(place) } else { None }
+    }
+
     /// Appends an entry.
     #[inline(always)]
     pub fn push(&mut self, entry: T) {
@@ -73,10 +80,9 @@ impl<T: Copy + Default> Fifo<T> {
         Some(entry)
     }
 
-    /// Hints that `count` entries will be pushed, and as many popped.
-    pub(crate) fn prefetch(&self, count: usize) {
-        prefetch_ring(&self.slots, self.head, count.min(self.len));
-        prefetch_ring(&self.slots, self.tail, count.min(self.room()));
+    /// The bytes of a queue of `depth` entries.
+    pub fn ram_bytes(depth: usize) -> u64 {
+        (depth * size_of::<T>()) as u64
     }
 
     /// Its high-water mark, under the name `queue`.

@@ -45,6 +45,16 @@ impl Matcher {
         }
     }
 
+    /// The bytes of such a matcher.
+    pub fn ram_bytes(ports: usize, fan_out: usize) -> u64 {
+        (ports * (ports.div_ceil(8) + size_of::<(Vec<u16>, [Arbiter; 2])>() + 2 * fan_out)) as u64
+    }
+
+    /// Whether `input` asks for `output`.
+    pub fn asks(&self, input: usize, output: usize) -> bool {
+        self.requests[64 * self.row_words * output + input]
+    }
+
     /// Raises a request. It stands until its input is matched or withdraws.
     pub fn request(&mut self, input: usize, output: usize) {
         if !self.requests.replace(64 * self.row_words * output + input, true) {

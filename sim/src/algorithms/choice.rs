@@ -2,11 +2,19 @@
 
 use super::search::Search;
 use super::{Algorithm, Builder, Kind};
+use crate::Result;
 use crate::cost::Estimate;
 use crate::error::ensure;
-use crate::scenario::{MAX_BLOCKS, Machine};
-use crate::schedule::{Schedule, Shape};
-use crate::{Result, Scenario};
+use crate::schedule::{MAX_BLOCKS, Schedule, Shape};
+use railcast_hw::Config;
+
+/// What is asked for. The search chooses the rest.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Request {
+    pub algorithm: Option<&'static Algorithm>,
+    pub blocks: Option<u64>,
+    pub copies: Option<u64>,
+}
 
 /// An algorithm with all its parameters.
 #[derive(Clone, Copy, Debug)]
@@ -34,19 +42,20 @@ impl Choice {
         }
     }
 
-    /// What `scenario` asks for, with whatever it leaves open chosen for `machine`. Also returns
+    /// What `request` asks for, with whatever it leaves open chosen for `config`. Also returns
     /// its cost, and a warning for each key that could not be followed. `admit` may refuse the memory
     /// to cost so many transfers. It has no say in the choice.
     pub(crate) fn of(
-        scenario: &Scenario,
-        machine: &Machine,
+        request: Request,
+        shape: Shape,
+        config: &Config,
         admit: impl Fn(u64) -> Result<()>,
     ) -> Result<(Self, Estimate, Vec<String>)> {
-        let mut search = Search::new(scenario, machine, &admit);
-        let choice = match scenario.algorithm.as_str() {
-            "auto" => search.best_algorithm()?,
-            name => match search.start(super::find(name)?) {
-                start if start.algorithm.is_pipelined() && scenario.blocks.is_none() => {
+        let mut search = Search::new(request, shape, config, &admit);
+        let choice = match request.algorithm {
+            None => search.best_algorithm()?,
+            Some(algorithm) => match search.start(algorithm) {
+                start if start.algorithm.is_pipelined() && request.blocks.is_none() => {
                     search.tune(start, f64::INFINITY)?.0
                 }
                 start => start,
@@ -59,11 +68,11 @@ impl Choice {
         );
         let mut warnings = Vec::new();
         if let Some(asked) =
-            scenario.blocks.filter(|&asked| asked != blocks && !choice.algorithm.is_pipelined())
+            request.blocks.filter(|&asked| asked != blocks && !choice.algorithm.is_pipelined())
         {
             warnings.push(format!("{name} has a fixed block count: it uses {blocks}, not {asked}"));
         }
-        if scenario.copies.is_some_and(|asked| asked != choice.copies) {
+        if request.copies.is_some_and(|asked| asked != choice.copies) {
             warnings.push(format!("{name} does not interleave copies; only rotation and cube do"));
         }
         Ok((choice, search.estimate(choice)?, warnings))

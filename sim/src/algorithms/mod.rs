@@ -22,8 +22,9 @@ mod trees;
 
 pub(crate) use builder::Builder;
 pub use choice::Choice;
+pub(crate) use choice::Request;
 
-use crate::error::suggest;
+use crate::error::{normal_name, suggest};
 use crate::schedule::Shape;
 use crate::{Error, Result};
 
@@ -82,7 +83,7 @@ impl Algorithm {
 
 /// The algorithm of that name.
 pub fn find(name: &str) -> Result<&'static Algorithm> {
-    let wanted = crate::scenario::normal_name(name);
+    let wanted = normal_name(name);
     ALL.iter().copied().find(|algorithm| algorithm.name == wanted).ok_or_else(|| {
         let hint = suggest(&wanted, ALL.iter().map(|algorithm| algorithm.name).chain(["auto"]));
         Error::Input(format!("unknown algorithm `{}`{hint}", name.escape_debug()))

@@ -1,10 +1,10 @@
 //! Finds the best algorithm and block count by the cost model, without trial runs.
 
-use super::{ALL, Algorithm, Choice, Kind};
+use super::{ALL, Algorithm, Choice, Kind, Request};
+use crate::Result;
 use crate::cost::{Costs, Estimate};
-use crate::scenario::{MAX_BLOCKS, Machine};
-use crate::schedule::{Schedule, Shape};
-use crate::{Result, Scenario};
+use crate::schedule::{MAX_BLOCKS, Schedule, Shape, Source};
+use railcast_hw::Config;
 use std::collections::HashMap;
 
 /// A pipeline with more rounds, blocks or transfers is costed at that length and at half of it, and extrapolated.
@@ -24,27 +24,28 @@ fn cheaper(a: (Choice, f64), b: (Choice, f64)) -> (Choice, f64) {
 }
 
 pub(super) struct Search<'a> {
-    scenario: &'a Scenario,
+    request: Request,
     shape: Shape,
     costs: Costs,
     /// May refuse the memory for so many transfers. That ends the search: it never steers it.
     admit: &'a dyn Fn(u64) -> Result<()>,
     /// The last schedules that it costed, by algorithm, rounds and copies.
-    probes: HashMap<(&'static str, u64, u64), Schedule>,
+    probes: HashMap<(&'static str, u64, u64), (Schedule, Vec<Source>)>,
     /// Transfers costed so far.
     transfers: u64,
 }
 
 impl<'a> Search<'a> {
     pub fn new(
-        scenario: &'a Scenario,
-        machine: &Machine,
+        request: Request,
+        shape: Shape,
+        config: &Config,
         admit: &'a dyn Fn(u64) -> Result<()>,
     ) -> Self {
         Self {
-            scenario,
-            shape: machine.into(),
-            costs: Costs::new(&machine.config),
+            request,
+            shape,
+            costs: Costs::new(config),
             admit,
             probes: HashMap::new(),
             transfers: 0,
@@ -54,14 +55,14 @@ impl<'a> Search<'a> {
     /// The given block count, or else blocks of one frame.
     pub fn start(&self, algorithm: &'static Algorithm) -> Choice {
         let blocks = self
-            .scenario
+            .request
             .blocks
             .unwrap_or(self.shape.bytes.div_ceil(self.costs.max_data).min(MAX_BLOCKS / 2));
-        Choice::fit(algorithm, self.shape, blocks, self.scenario.copies.unwrap_or(1))
+        Choice::fit(algorithm, self.shape, blocks, self.request.copies.unwrap_or(1))
     }
 
     pub fn best_algorithm(&mut self) -> Result<Choice> {
-        let asked = self.scenario.blocks;
+        let asked = self.request.blocks;
         let mut starts: Vec<_> = ALL
             .iter()
             .filter(|algorithm| algorithm.kind != Kind::Hardware)
@@ -100,7 +101,7 @@ impl<'a> Search<'a> {
     pub fn tune(&mut self, start: Choice, rival: f64) -> Result<(Choice, f64)> {
         let mut best = self.descend(start, rival)?;
         if start.algorithm.kind == Kind::Interleaved
-            && self.scenario.copies.is_none()
+            && self.request.copies.is_none()
             && best.1 < 2.0 * rival
         {
             let hiding = self.costs.blocks_per_hop();
@@ -215,12 +216,16 @@ impl<'a> Search<'a> {
         let key = (choice.algorithm.name, choice.rounds, choice.copies);
         self.probes.retain(|other, _| other.0 == key.0);
         if !self.probes.contains_key(&key) {
-            // A schedule that is only kept takes a quarter of what it takes while it is costed.
-            let kept: usize = self.probes.values().map(|probe| probe.transfers().len()).sum();
-            (self.admit)(kept as u64 / 4 + choice.transfers())?;
+            // A schedule that is only kept takes a third of what it takes while it is costed.
+            let kept: usize = self.probes.values().map(|probe| probe.1.len()).sum();
+            (self.admit)(kept as u64 / 3 + choice.transfers())?;
         }
-        let schedule = self.probes.entry(key).or_insert_with(|| choice.schedule());
+        let (schedule, sources) = self.probes.entry(key).or_insert_with(|| {
+            let schedule = choice.schedule();
+            let sources = schedule.sources();
+            (schedule, sources)
+        });
         self.transfers += schedule.transfers().len() as u64;
-        Ok(self.costs.estimate(schedule, bytes))
+        Ok(self.costs.estimate(schedule, sources, bytes))
     }
 }

@@ -6,16 +6,13 @@ mod schedule;
 pub(crate) use schedule::Estimate;
 
 use railcast_hw::frame::frame_bytes;
+use railcast_hw::node::Node;
 use railcast_hw::node::adapter::host_interface::{BURST_FRAMES, COMMAND_SLOTS};
 use railcast_hw::node::memory::WORD_BYTES;
-use railcast_hw::{Config, Cycle, ONE_WORD_PER_CYCLE};
+use railcast_hw::{Config, Module, ONE_WORD_PER_CYCLE, Stages};
 
-/// Register stages from a command's post to its first beat, the memory's latency aside.
-pub(crate) const SEND_STAGES: Cycle = 7;
-/// Those from a frame's last beat out to its verdict, the links and the crossbar aside.
-pub(crate) const FLIGHT_STAGES: Cycle = 3;
-/// Those from the verdict to the last write's acknowledgement, the data and the latency aside.
-pub(crate) const STORE_STAGES: Cycle = 2;
+/// The registers on a frame's way through two nodes.
+pub(crate) const STAGES: Stages = <Node>::STAGES;
 
 /// The hardware's times, in cycles.
 pub(crate) struct Costs {
@@ -94,7 +91,7 @@ impl Costs {
 
     /// From a command's post to its first beat, while `senders` ports read at once.
     fn fetch(&self, block: &Block, senders: f64) -> f64 {
-        (self.config.memory_latency + SEND_STAGES) as f64
+        (self.config.memory_latency + STAGES.send) as f64
             + block.first_words * (senders * self.word).max(2.0)
     }
 
@@ -105,7 +102,7 @@ impl Costs {
             + config.switch.latency
             + config.switch.slot / 2
             + config.memory_latency;
-        (fixed + FLIGHT_STAGES + STORE_STAGES) as f64
+        (fixed + STAGES.flight + STAGES.store) as f64
             + (block.first_beats - 5.0).max(block.first_words * receivers * self.word)
     }
 

@@ -1,7 +1,7 @@
 //! The cost of a whole schedule: its longest path, with each block taken as one piece.
 
 use super::{Block, Costs};
-use crate::schedule::{Schedule, Shape};
+use crate::schedule::{Schedule, Shape, Source};
 use railcast_hw::{MAX_RAILS, NodeId, Queues};
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -76,16 +76,18 @@ struct Walk<'a> {
     block: Block,
     cpu_free: Vec<f64>,
     memory_free: Vec<f64>,
-    held: Vec<bool>,
+    sources: &'a [Source],
+    /// By transfer, whether its block is in its receivers' memory.
+    is_stored: Vec<bool>,
     events: BinaryHeap<Reverse<Event>>,
     end: f64,
     waited: f64,
 }
 
 impl Costs {
-    /// The cost of a checked schedule whose blocks have `bytes` each.
-    pub fn estimate(&self, schedule: &Schedule, bytes: u64) -> Estimate {
-        let (Shape { nodes, rails, root, .. }, blocks) = (schedule.shape(), schedule.blocks());
+    /// The cost of a checked schedule whose blocks have `bytes` each, given its `sources`.
+    pub fn estimate(&self, schedule: &Schedule, sources: &[Source], bytes: u64) -> Estimate {
+        let Shape { nodes, rails, root, .. } = schedule.shape();
         let mut walk = Walk {
             costs: self,
             schedule,
@@ -94,7 +96,8 @@ impl Costs {
             block: self.block(bytes),
             cpu_free: vec![0.0; nodes],
             memory_free: vec![0.0; nodes],
-            held: vec![false; nodes * blocks.filled()],
+            sources,
+            is_stored: vec![false; sources.len()],
             events: BinaryHeap::new(),
             end: 0.0,
             waited: 0.0,
@@ -104,17 +107,15 @@ impl Costs {
             walk.sends[index].next = port.unposted.replace(index as u32);
             port.waiting = port.unposted;
         }
-        (0..blocks.filled()).for_each(|place| walk.held[place * nodes + root.index()] = true);
         walk.post(root.index());
 
         while let Some(Reverse(event)) = walk.events.pop() {
             match event.parts() {
                 (time, index, false) => walk.cross(index, time),
                 (time, index, true) => {
-                    let transfer = &schedule.transfers()[index];
-                    transfer
-                        .receivers(nodes)
-                        .for_each(|node| walk.store(node.index(), transfer.block, time));
+                    walk.is_stored[index] = true;
+                    let receivers = schedule.transfers()[index].receivers(nodes);
+                    receivers.for_each(|node| walk.store(node.index(), time));
                 }
             }
         }
@@ -174,8 +175,7 @@ impl Walk<'_> {
         self.memory_free[node]
     }
 
-    fn store(&mut self, node: usize, block: u32, time: f64) {
-        self.held[self.schedule.blocks().place(block) * self.schedule.shape().nodes + node] = true;
+    fn store(&mut self, node: usize, time: f64) {
         let Block { writes, first_beats, line, frames, .. } = self.block;
         let stored = time.max(self.access(node, time, writes) - first_beats);
         // The CPU hears of each frame as it comes.
@@ -188,13 +188,13 @@ impl Walk<'_> {
 
     /// Lets the rails of `node` take turns at its CPU, for as long as any has a block to send.
     fn post(&mut self, node: usize) {
-        let (Shape { nodes, rails, .. }, blocks) = (self.schedule.shape(), self.schedule.blocks());
+        let rails = self.schedule.shape().rails;
         let mut has_posted = true;
         while std::mem::take(&mut has_posted) {
             for port in node * rails..(node + 1) * rails {
-                let is_held = |&index: &u32| {
-                    self.held[blocks.place(self.schedule.transfers()[index as usize].block) * nodes
-                        + node]
+                let is_held = |&index: &u32| match self.sources[index as usize] {
+                    Source::Start => true,
+                    Source::Transfer(brought) => self.is_stored[brought as usize],
                 };
                 let Some(index) = self.ports[port].unposted.filter(is_held) else { continue };
                 self.cpu_free[node] += self.costs.action;

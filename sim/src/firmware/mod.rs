@@ -99,11 +99,6 @@ impl Firmware for ScheduleFirmware {
         self.sending.post(host, &self.held);
     }
 
-    fn prefetch(&self) {
-        self.sending.prefetch();
-        self.receiving.iter().for_each(Receiving::prefetch);
-    }
-
     fn dropped(&mut self, host: &mut Host, rail: Rail) {
         if let Some(receiving) = &mut self.receiving {
             receiving.trouble(host, rail);

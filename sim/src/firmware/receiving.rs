@@ -105,10 +105,6 @@ impl Receiving {
         }
     }
 
-    pub fn prefetch(&self) {
-        railcast_hw::prefetch(&self.lanes[..self.lanes.len().min(self.rails)]);
-    }
-
     pub fn start(&mut self, host: &mut Host, held: &Held) {
         for index in 0..self.lanes.len() {
             self.lanes[index].wary = host.links_down().0 & self.lanes[index].rail.bit() != 0;

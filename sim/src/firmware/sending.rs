@@ -50,10 +50,6 @@ impl Sending {
         }
     }
 
-    pub fn prefetch(&self) {
-        railcast_hw::prefetch(&self.ports[..]);
-    }
-
     /// New bytes of `block` are in memory.
     pub fn progress(&mut self, host: &mut Host, held: &Held, block: u32) {
         for port in &mut self.ports {

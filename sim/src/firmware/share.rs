@@ -1,8 +1,7 @@
 //! Deals a schedule out to the nodes.
 
 use super::protocol::GROUP;
-use crate::schedule::{Schedule, Shape};
-use bitvec::bitvec;
+use crate::schedule::{Schedule, Shape, Source, Transfer};
 use railcast_hw::frame::{KEEP, RELAY};
 use railcast_hw::{NodeId, Rail};
 
@@ -39,12 +38,12 @@ pub(super) struct Share {
 
 pub(super) fn deal(schedule: &Schedule) -> Vec<Share> {
     let (Shape { nodes, rails, .. }, blocks) = (schedule.shape(), schedule.blocks());
-    let filled = || schedule.filled().map(|(_, transfer)| transfer);
-    let cell = |node: NodeId, block: u32| blocks.place(block) * nodes + node.index();
-    let mut relays = bitvec![0; nodes * blocks.filled()];
+    let (sources, mut is_relayed) = (schedule.sources(), vec![false; schedule.transfers().len()]);
     let mut counts = vec![0; nodes * rails];
-    for transfer in filled() {
-        relays.set(cell(transfer.src, transfer.block), true);
+    for (index, transfer) in schedule.filled() {
+        if let Source::Transfer(brought) = sources[index] {
+            is_relayed[brought as usize] = true;
+        }
         counts[transfer.src.index() * rails + transfer.rail.index()] += 1;
     }
     let empty = |counts: &[usize]| Share {
@@ -52,9 +51,9 @@ pub(super) fn deal(schedule: &Schedule) -> Vec<Share> {
         receives: Vec::with_capacity(blocks.filled()),
     };
     let mut shares: Vec<_> = counts.chunks(rails).map(empty).collect();
-    for transfer in filled() {
-        let crate::schedule::Transfer { step, src, dst, rail, block } = *transfer;
-        let command = if dst != NodeId::ALL && relays[cell(dst, block)] { RELAY } else { KEEP };
+    for (index, transfer) in schedule.filled() {
+        let Transfer { step, src, dst, rail, block } = *transfer;
+        let command = if dst != NodeId::ALL && is_relayed[index] { RELAY } else { KEEP };
         shares[src.index()].sends[rail.index()].push(Send { step, block, dst, command });
         let receive = Receive { block, src, rail, is_group: dst == NodeId::ALL };
         transfer.receivers(nodes).for_each(|node| shares[node.index()].receives.push(receive));

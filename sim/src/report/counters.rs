@@ -1,10 +1,13 @@
 //! The counters of ports, crossbars, system controllers and queues.
 
-use crate::kernel::{Cluster, PortLog, Station};
+use super::Run;
+use crate::cluster::Station;
+use crate::journal::PortLog;
 use railcast_hw::crossbar::PortCounters;
 use railcast_hw::frame::HEADER_BYTES;
 use railcast_hw::node::adapter::rx_control::Verdict;
 use railcast_hw::node::system_controller::Usage;
+use railcast_hw::primitives::Mark;
 use railcast_hw::{Config, Cycle, NodeId, ONE_WORD_PER_CYCLE, Rail};
 use serde::Serialize;
 
@@ -87,75 +90,78 @@ pub struct Drops {
     pub unroutable: u64,
 }
 
-fn nodes(cluster: &Cluster) -> impl Iterator<Item = (NodeId, &Station)> {
-    (0..).map(NodeId).zip(&cluster.stations)
+fn nodes<'a>(run: &Run<'a>) -> impl Iterator<Item = (NodeId, &'a Station)> {
+    (0..).map(NodeId).zip(run.stations)
 }
 
-pub(super) fn ports(cluster: &Cluster) -> Vec<PortTime> {
-    let end = cluster.now;
+pub(super) fn ports(run: &Run) -> Vec<PortTime> {
+    let end = run.now;
     let port = |node, (rail, log): (u8, &PortLog)| {
-        let data = log.departures.iter().filter(|frame| frame.is_data());
-        let before_end = |first: Cycle, beats: u16| end.saturating_sub(first).min(beats.into());
-        let sending = data
-            .map(|frame| {
-                before_end(frame.cycle + Cycle::from(HEADER_BYTES / 8), frame.size.div_ceil(8))
-            })
-            .sum();
-        let waited @ [credits, memory, firmware, idle] = log.waited(end);
-        let overhead = end - waited.iter().sum::<Cycle>() - sending;
+        let (mut sending, mut overhead) = (0, 0);
+        for frame in &log.departures {
+            let busy = Cycle::from(frame.busy).min(end - frame.cycle);
+            let beats = if frame.is_data() { frame.size.div_ceil(8).into() } else { 0 };
+            let data = busy.saturating_sub((HEADER_BYTES / 8).into()).min(beats);
+            (sending, overhead) = (sending + data, overhead + busy - data);
+        }
+        let [credits, memory, firmware, idle] = log.waited(end);
         PortTime { node, rail: Rail(rail), sending, overhead, credits, memory, firmware, idle }
     };
-    nodes(cluster)
+    nodes(run)
         .flat_map(|(node, station)| {
             (0..).zip(&station.journal.ports).map(move |log| port(node, log))
         })
         .collect()
 }
 
-pub(super) fn switch_ports(cluster: &Cluster) -> Vec<SwitchPort> {
-    let fabrics = (0..).map(Rail).zip(&cluster.fabrics);
-    fabrics
-        .flat_map(|(rail, fabric)| {
-            (0..)
-                .map(NodeId)
-                .zip(fabric.crossbar.counters())
-                .map(move |(node, counters)| SwitchPort { node, rail, counters })
+pub(super) fn switch_ports(run: &Run) -> Vec<SwitchPort> {
+    let switches = (0..).map(Rail).zip(run.switches);
+    switches
+        .flat_map(|(rail, switch)| {
+            (0..).map(NodeId).zip(switch.counters()).map(move |(node, counters)| SwitchPort {
+                node,
+                rail,
+                counters,
+            })
         })
         .collect()
 }
 
-pub(super) fn controllers(cluster: &Cluster, config: &Config) -> Vec<ControllerUse> {
+pub(super) fn controllers(run: &Run, config: &Config) -> Vec<ControllerUse> {
     let share = |part: u64, whole: f64| (part as f64 / whole * 1e4).round().min(1e4) / 1e4;
-    let (cycles, rate) =
-        (cluster.now as f64, config.memory_rate as f64 / ONE_WORD_PER_CYCLE as f64);
+    let (cycles, rate) = (run.now as f64, config.memory_rate as f64 / ONE_WORD_PER_CYCLE as f64);
     let usage = |(node, station): (NodeId, &Station)| {
-        let words = station.node.system_controller().usage();
+        let words = station.journal.usage;
         let memory_use =
             share(words.cpu_words + words.io_words + words.adapter_words, cycles * rate);
         ControllerUse {
             node,
             words,
             memory_use,
-            cpu_use: share(station.node.cpu().busy_cycles(cluster.now), cycles),
+            cpu_use: share(station.node.cpu().busy_cycles(run.now), cycles),
         }
     };
-    nodes(cluster).map(usage).collect()
+    nodes(run).map(usage).collect()
 }
 
-pub(super) fn queues(cluster: &Cluster, config: &Config) -> Vec<QueueMarks> {
-    let adapters = || cluster.stations.iter().flat_map(|station| station.node.adapters());
-    let kinds = adapters().take(1).flat_map(|adapter| adapter.marks());
-    let mut queues: Vec<_> = kinds
-        .map(|mark| QueueMarks { queue: mark.queue, depth: mark.depth, high_water: Vec::new() })
-        .collect();
-    for adapter in adapters() {
-        queues
-            .iter_mut()
-            .zip(adapter.marks())
-            .for_each(|(queue, mark)| queue.high_water.push(mark.high_water));
+pub(super) fn queues(run: &Run, config: &Config) -> Vec<QueueMarks> {
+    let (mut queues, ports) = (Vec::<QueueMarks>::new(), config.nodes * config.rails);
+    for port in 0..ports {
+        for Mark { queue, depth, high_water } in
+            run.stations[port / config.rails].node.marks(port % config.rails)
+        {
+            // A foreign module may have other queues than the stock one, or none.
+            let index =
+                queues.iter().position(|known| (known.queue, known.depth) == (queue, depth));
+            let index = index.unwrap_or_else(|| {
+                queues.push(QueueMarks { queue, depth, high_water: vec![0; ports] });
+                queues.len() - 1
+            });
+            queues[index].high_water[port] = high_water;
+        }
     }
-    let mut high_water = vec![0; config.nodes * config.rails];
-    for port in switch_ports(cluster) {
+    let mut high_water = vec![0; ports];
+    for port in switch_ports(run) {
         high_water[port.node.index() * config.rails + port.rail.index()] =
             port.counters.high_water as usize;
     }
@@ -167,12 +173,12 @@ pub(super) fn queues(cluster: &Cluster, config: &Config) -> Vec<QueueMarks> {
     queues
 }
 
-pub(super) fn drops(cluster: &Cluster) -> Drops {
+pub(super) fn drops(run: &Run) -> Drops {
     let count = |cause: Verdict| {
-        cluster
-            .stations
+        run.stations
             .iter()
-            .filter_map(|station| station.journal.drops.get(&(cause as u8)))
+            .flat_map(|station| &station.journal.ports)
+            .filter_map(|port| port.drops.get(&(cause as u8)))
             .sum()
     };
     Drops {
@@ -183,10 +189,10 @@ pub(super) fn drops(cluster: &Cluster) -> Drops {
         bad_type: count(Verdict::BadType),
         bad_size: count(Verdict::BadSize),
         bad_range: count(Verdict::BadRange),
-        unroutable: cluster
-            .fabrics
+        unroutable: run
+            .switches
             .iter()
-            .flat_map(|fabric| fabric.crossbar.counters())
+            .flat_map(|switch| switch.counters())
             .map(|port| port.unroutable)
             .sum(),
     }

@@ -1,9 +1,8 @@
 //! Walks back from the last byte to the root, and gives every cycle on the way a cause.
 
-use super::ControllerUse;
-use crate::Simulation;
-use crate::cost::{FLIGHT_STAGES, SEND_STAGES, STORE_STAGES};
-use crate::kernel::{Arrival, Cluster, Departure, Wait};
+use super::{ControllerUse, Run};
+use crate::cost::STAGES;
+use crate::journal::{Arrival, Departure, Wait};
 use crate::scenario::Machine;
 use crate::schedule::Blocks;
 use railcast_hw::frame::frame_bytes;
@@ -81,7 +80,7 @@ pub struct Hop {
 }
 
 struct Walk<'a> {
-    cluster: &'a Cluster,
+    run: &'a Run<'a>,
     machine: &'a Machine,
     uses: &'a [ControllerUse],
     /// None with the user's own firmware: then each frame stands for itself.
@@ -90,21 +89,16 @@ struct Walk<'a> {
     arrivals: HashMap<NodeId, Vec<(u64, Rail, Arrival)>>,
 }
 
-pub(super) fn trace(
-    simulation: &Simulation,
-    cluster: &Cluster,
-    uses: &[ControllerUse],
-) -> Vec<Hop> {
-    let blocks = simulation.plan().map(|plan| plan.schedule.blocks());
-    let mut walk =
-        Walk { cluster, machine: simulation.machine(), uses, blocks, arrivals: HashMap::new() };
+pub(super) fn trace(run: &Run, uses: &[ControllerUse]) -> Vec<Hop> {
+    let blocks = run.plan.map(|plan| plan.schedule.blocks());
+    let mut walk = Walk { run, machine: run.machine, uses, blocks, arrivals: HashMap::new() };
     let last = (0..)
         .map(NodeId)
-        .zip(&cluster.stations)
-        .find(|(_, station)| station.journal.done_at() == Some(cluster.now));
+        .zip(run.stations)
+        .find(|(_, station)| station.journal.done_at() == Some(run.now));
     let mut next = last.and_then(|(node, station)| {
         (0..).map(Rail).zip(&station.journal.ports).find_map(|(rail, log)| {
-            Some((node, rail, *log.arrivals.iter().rfind(|frame| frame.heard == cluster.now)?))
+            Some((node, rail, *log.arrivals.iter().rfind(|frame| frame.heard == run.now)?))
         })
     });
     let mut hops: Vec<Hop> = Vec::new();
@@ -116,9 +110,9 @@ pub(super) fn trace(
     }
     // The last hop lasts until the CPU has heard of its frame.
     if let Some(Hop { dst, end, causes, .. }) = hops.first_mut() {
-        let left = &mut (cluster.now - *end);
+        let left = &mut (run.now - *end);
         take(left, &mut causes.recovery, walk.machine.life(*dst).start.saturating_sub(*end));
-        (causes.cpu, *end) = (causes.cpu + *left, cluster.now);
+        (causes.cpu, *end) = (causes.cpu + *left, run.now);
     }
     hops.reverse();
     hops
@@ -142,7 +136,7 @@ impl Walk<'_> {
     /// The arrival at `node` that made the block of `frame` whole.
     fn enabler(&mut self, node: NodeId, frame: &Departure) -> Option<(Rail, Arrival)> {
         if !self.arrivals.contains_key(&node) {
-            let logs = (0..).map(Rail).zip(&self.cluster.stations[node.index()].journal.ports);
+            let logs = (0..).map(Rail).zip(&self.run.stations[node.index()].journal.ports);
             let mut all: Vec<_> = logs
                 .flat_map(|(rail, log)| log.arrivals.iter().map(move |arrival| (rail, *arrival)))
                 .map(|(rail, arrival)| (self.unit(arrival.offset), rail, arrival))
@@ -170,19 +164,22 @@ impl Walk<'_> {
         let [sender_starts, receiver_starts] = [src, dst].map(|node| self.machine.life(node).start);
         let accepted = arrival.stored - Cycle::from(arrival.storing);
         let beats = Cycle::from(frame_bytes(arrival.size.into()).div_ceil(8));
-        let flight = 2 * config.link_latency + config.switch.latency + FLIGHT_STAGES - 1;
-        let sent = &self.cluster.stations[src.index()].journal.ports[rail.index()].departures;
-        let sent = &sent[..sent
-            .partition_point(|frame| frame.cycle + beats + flight <= accepted + FLIGHT_STAGES)];
+        let flight = 2 * config.link_latency + config.switch.latency + STAGES.flight - 1;
+        let sent = &self.run.stations[src.index()].journal.ports[rail.index()].departures;
+        let before = |cycle: Cycle| &sent[..sent.partition_point(|frame| frame.cycle < cycle)];
         let is_it = |frame: &Departure| {
             frame.offset == arrival.offset
                 && frame.is_data()
                 && [dst, NodeId::ALL].contains(&frame.dst)
         };
-        let last = sent.iter().rposition(is_it)?;
+        // Foreign modules may be faster than the stock ones.
+        let latest = (accepted + STAGES.flight + 1).saturating_sub(beats + flight);
+        let last = [latest, accepted]
+            .into_iter()
+            .find_map(|cycle| before(cycle).iter().rposition(is_it))?;
 
         // Back over the frames that only waited for the port.
-        let turnaround = config.action_time + config.memory_latency + SEND_STAGES;
+        let turnaround = config.action_time + config.memory_latency + STAGES.send;
         let mut first = last;
         let before = loop {
             let port_free = sent[first].cycle
@@ -210,7 +207,7 @@ impl Walk<'_> {
             let latency = if is_latency_bound {
                 wait(frame, Wait::Memory)
             } else if index == 0 {
-                wait(frame, Wait::Memory).min(config.memory_latency + SEND_STAGES)
+                wait(frame, Wait::Memory).min(config.memory_latency + STAGES.send)
             } else {
                 0
             };
@@ -231,7 +228,7 @@ impl Walk<'_> {
         take(left, &mut causes.latency, flight);
         back_pressure += *left;
         let left = &mut Cycle::from(arrival.storing);
-        take(left, &mut causes.latency, config.memory_latency + STORE_STAGES);
+        take(left, &mut causes.latency, config.memory_latency + STAGES.store);
         take(left, &mut causes.wire, config.max_beats());
 
         // A receiver that is slow to store holds up the crossbar, and that the sender. So does

@@ -1,8 +1,9 @@
 //! What was lost in a run that failed, and who waits for what.
 
-use crate::Simulation;
-use crate::kernel::{Cluster, Station};
-use railcast_hw::node::Activity;
+use super::Run;
+use crate::cluster::Station;
+use railcast_hw::crossbar::Crossbar;
+use railcast_hw::monitor::Activity;
 use railcast_hw::node::cpu::CpuState;
 use railcast_hw::{NodeId, Rail};
 use rayon::prelude::*;
@@ -33,10 +34,12 @@ pub struct Missing {
     pub ranges: Vec<(u64, u64)>,
 }
 
-pub(super) fn missing(cluster: &Cluster, message: &[u8], in_parallel: bool) -> Vec<Missing> {
+pub(super) fn missing(run: &Run, in_parallel: bool) -> Vec<Missing> {
     let memories: Vec<_> =
-        cluster.stations.iter().map(|station| station.node.memory().contents()).collect();
+        run.stations.iter().map(|station| station.node.memory().contents()).collect();
+    let workload = run.workload;
     let of_node = |(node, memory): (usize, &[u8])| {
+        let message = workload.result(NodeId(node as u16));
         (memory != message)
             .then(|| Missing { node: NodeId(node as u16), ranges: differences(memory, message) })
     };
@@ -60,24 +63,21 @@ fn differences(memory: &[u8], message: &[u8]) -> Vec<(u64, u64)> {
     ranges
 }
 
-pub(super) fn error(
-    simulation: &Simulation,
-    cluster: &Cluster,
-    ending: Ending,
-    missing: &[Missing],
-) -> Option<String> {
-    let (machine, faults, now) = (simulation.machine(), &simulation.scenario().faults, cluster.now);
+pub(super) fn error(run: &Run, ending: Ending, missing: &[Missing]) -> Option<String> {
+    let (machine, faults, now) = (run.machine, &run.scenario.faults, run.now);
     let fault = (0..)
         .map(NodeId)
-        .zip(&cluster.stations)
+        .zip(run.stations)
         .find_map(|(node, station)| Some((node, station.node.cpu().fault()?)));
-    let last =
-        cluster.stations.iter().map(|station| station.journal.progress_at).max().unwrap_or(0);
+    let last = run.stations.iter().map(|station| station.journal.progress_at).max().unwrap_or(0);
     let cause = match (ending, fault) {
         (Ending::Violation(message), _) => return Some(message),
         (_, Some((node, fault))) => return Some(format!("the firmware of {node} {fault}")),
         (Ending::Done, _) if missing.is_empty() => return None,
-        (Ending::Done, _) => "firmware sent bytes that it did not hold".to_owned(),
+        (Ending::Done, _) => match &run.replaced {
+            Some(own) => format!("wrong bytes reached memory; look at your {own}"),
+            None => "firmware sent bytes that it did not hold".to_owned(),
+        },
         (Ending::Interrupted, _) => format!("interrupted in cycle {now}"),
         (Ending::Stopped, _) => format!("stopped with its waves in cycle {now}"),
         (Ending::NoProgress, _) => {
@@ -90,7 +90,7 @@ pub(super) fn error(
                 .filter(|at| machine.cycles(at.what) < now)
                 .map(|at| format!("{} died at {}", at.place, at.what))
                 .collect();
-            let reason = match simulation.plan() {
+            let reason = match run.plan {
                 None => "no firmware has more to send",
                 Some(_) if faults.retry => "recovery has given up",
                 Some(_) => "faults.retry is off",
@@ -105,7 +105,7 @@ pub(super) fn error(
         missing.iter().flat_map(|missing| &missing.ranges).map(|(start, end)| end - start).sum();
     let who = match missing {
         [] => {
-            let node = unfinished(cluster, missing).next().unwrap_or_default();
+            let node = unfinished(run, missing).next().unwrap_or_default();
             return Some(format!("{cause}; the CPU of {node} has not heard of its last byte"));
         }
         [only] => format!("{} lacks", only.node),
@@ -115,22 +115,18 @@ pub(super) fn error(
 }
 
 /// The nodes that lack a byte, or have not heard of one.
-fn unfinished(cluster: &Cluster, missing: &[Missing]) -> impl Iterator<Item = NodeId> {
-    (0..cluster.stations.len() as u16).map(NodeId).filter(|node| {
-        cluster.stations[node.index()].journal.lacking != 0
+fn unfinished(run: &Run, missing: &[Missing]) -> impl Iterator<Item = NodeId> {
+    (0..run.stations.len() as u16).map(NodeId).filter(|node| {
+        run.stations[node.index()].journal.lacking != 0
             || missing.binary_search_by_key(node, |missing| missing.node).is_ok()
     })
 }
 
 /// One line for each module that waits.
-pub(super) fn waiting(
-    simulation: &Simulation,
-    cluster: &Cluster,
-    missing: &[Missing],
-) -> Vec<String> {
-    let (machine, now) = (simulation.machine(), cluster.now);
+pub(super) fn waiting(run: &Run, missing: &[Missing]) -> Vec<String> {
+    let (machine, now) = (run.machine, run.now);
     let mut awaited = BTreeMap::new();
-    if let Some(plan) = simulation.plan() {
+    if let Some(plan) = run.plan {
         let blocks = plan.schedule.blocks();
         for (_, transfer) in plan.schedule.filled() {
             for node in transfer.receivers(machine.config.nodes) {
@@ -151,8 +147,8 @@ pub(super) fn waiting(
     }
 
     let mut lines = Vec::new();
-    for node in unfinished(cluster, missing) {
-        let Station { node: hardware, journal, .. } = &cluster.stations[node.index()];
+    for node in unfinished(run, missing) {
+        let Station { node: hardware, journal, .. } = &run.stations[node.index()];
         let dead = Rail::first(machine.config.rails)
             .filter(|&rail| machine.link_dies_at(node, rail) < now);
         let dead: String = dead.map(|rail| format!("; {node}.{rail} is dead")).collect();
@@ -171,7 +167,7 @@ pub(super) fn waiting(
             ),
         });
     }
-    for (node, station) in (0..).map(NodeId).zip(&cluster.stations) {
+    for (node, station) in (0..).map(NodeId).zip(run.stations) {
         for (rail, log) in (0..).map(Rail).zip(&station.journal.ports) {
             let (module, what) = match log.activity {
                 Activity::Credits => ("net_interface", "credits"),
@@ -182,8 +178,13 @@ pub(super) fn waiting(
                 .push(format!("{node}.{rail} {module} waits for {what} since cycle {}", log.since));
         }
     }
-    for (rail, fabric) in (0..).map(Rail).zip(&cluster.fabrics) {
-        let blocked = fabric.crossbar.waiting().filter(|&(.., since)| since < now);
+    for (rail, switch) in (0..).map(Rail).zip(run.switches) {
+        let blocked = switch
+            .crossbar
+            .stock()
+            .into_iter()
+            .flat_map(Crossbar::waiting)
+            .filter(|&(.., since)| since < now);
         lines.extend(blocked.map(|(input, output, since)| {
             format!("switch.{rail} input {input} waits for output {output} since cycle {since}")
         }));

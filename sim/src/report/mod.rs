@@ -12,9 +12,10 @@ pub use critical_path::{Causes, Hop};
 pub(crate) use failure::Ending;
 pub use failure::Missing;
 
+use crate::cluster::{Station, Switch, Workload};
 use crate::firmware::RESENT;
-use crate::kernel::Cluster;
-use crate::{Scenario, Simulation};
+use crate::scenario::Machine;
+use crate::{Plan, Scenario};
 use railcast_hw::{Cycle, NodeId};
 use serde::Serialize;
 
@@ -86,38 +87,42 @@ pub struct Report {
     pub version: &'static str,
 }
 
+/// What a report is made from.
+#[derive(Clone, Copy)]
+pub(crate) struct Run<'a> {
+    pub scenario: &'a Scenario,
+    pub machine: &'a Machine,
+    pub plan: Option<&'a Plan>,
+    pub workload: &'a Workload,
+    pub stations: &'a [Station],
+    pub switches: &'a [Switch],
+    /// The scopes of the user's own modules, with commas between them.
+    pub replaced: Option<&'a str>,
+    /// The first cycle that was not clocked.
+    pub now: Cycle,
+}
+
 impl Report {
-    pub(crate) fn new(
-        simulation: &Simulation,
-        cluster: &Cluster,
-        ending: Ending,
-        in_parallel: bool,
-    ) -> Self {
-        let (scenario, machine, plan) =
-            (simulation.scenario(), simulation.machine(), simulation.plan());
-        let missing = failure::missing(cluster, simulation.message(), in_parallel);
-        let waiting = if ending == Ending::Done {
-            Vec::new()
-        } else {
-            failure::waiting(simulation, cluster, &missing)
-        };
-        let error = failure::error(simulation, cluster, ending, &missing);
-        let cycles = error.is_none().then_some(cluster.now);
-        let system_controllers = counters::controllers(cluster, &machine.config);
+    pub(crate) fn new(run: &Run, ending: Ending, in_parallel: bool) -> Self {
+        let Run { scenario, machine, plan, .. } = *run;
+        let missing = failure::missing(run, in_parallel);
+        let waiting =
+            if ending == Ending::Done { Vec::new() } else { failure::waiting(run, &missing) };
+        let error = failure::error(run, ending, &missing);
+        let cycles = error.is_none().then_some(run.now);
+        let system_controllers = counters::controllers(run, &machine.config);
         let critical_path = if error.is_none() {
-            critical_path::trace(simulation, cluster, &system_controllers)
+            critical_path::trace(run, &system_controllers)
         } else {
             Vec::new()
         };
-        let (switch_ports, drops) = (counters::switch_ports(cluster), counters::drops(cluster));
+        let (switch_ports, drops) = (counters::switch_ports(run), counters::drops(run));
         let verdict = cycles
             .map(|_| bottleneck::name(machine, &critical_path, &system_controllers, &switch_ports));
         let chosen = plan.map_or("firmware", |plan| plan.chosen).to_owned();
-        let logs = cluster.stations.iter().flat_map(|station| &station.journal.ports);
+        let logs = run.stations.iter().flat_map(|station| &station.journal.ports);
         let sent = || {
-            logs.clone()
-                .flat_map(|log| &log.departures)
-                .filter(|frame| frame.cycle + 1 < cluster.now)
+            logs.clone().flat_map(|log| &log.departures).filter(|frame| frame.cycle + 1 < run.now)
         };
         let is_unfinished = |node: usize| {
             missing.binary_search_by_key(&node, |missing| missing.node.index()).is_ok()
@@ -147,22 +152,25 @@ impl Report {
             verified: error.is_none(),
             error,
             bottleneck: verdict.as_ref().map(|verdict| verdict.0),
-            bottleneck_reason: verdict.map(|verdict| verdict.1),
-            node_done_cycles: cluster
+            bottleneck_reason: verdict.map(|(_, reason)| match &run.replaced {
+                Some(own) => format!("{reason}; the causes include any delay in your {own}"),
+                None => reason,
+            }),
+            node_done_cycles: run
                 .stations
                 .iter()
                 .enumerate()
                 .map(|(node, station)| station.journal.done_at().filter(|_| !is_unfinished(node)))
                 .collect(),
             missing,
-            simulated_cycles: cluster.now,
+            simulated_cycles: run.now,
             drops,
             waiting,
             critical_path,
-            ports: counters::ports(cluster),
+            ports: counters::ports(run),
             switch_ports,
             system_controllers,
-            queues: counters::queues(cluster, &machine.config),
+            queues: counters::queues(run, &machine.config),
             scenario: scenario.clone(),
             version: env!("CARGO_PKG_VERSION"),
         }

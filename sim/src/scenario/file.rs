@@ -10,7 +10,6 @@ use serde_json::Value;
 use std::fmt::Write;
 use std::path::Path;
 use std::sync::Arc;
-use toml::de::{DeTable, DeValue};
 
 /// The largest file. A result for 16,384 nodes on 8 rails stays well below it.
 const MOST_BYTES: u64 = 1 << 29;
@@ -48,7 +47,6 @@ impl Scenario {
 
     /// Reads the text of such a file.
     pub fn parse(text: &str) -> Result<Self> {
-        let mut scenario = Self::default();
         let start: String = text.chars().filter(|c| !c.is_whitespace()).take(2).collect();
         ensure!(!start.is_empty(), "the file is empty");
         ensure!(
@@ -62,69 +60,22 @@ impl Scenario {
                 keys.as_object().is_some_and(|keys| !keys.is_empty()),
                 "not a result of `run --json`: its `scenario` holds no keys"
             );
-            scenario.read_json("", &keys)?;
-        } else {
-            let table = DeTable::parse(text).map_err(|error| {
-                let start = error.span().map_or(0, |span| span.start);
-                let line = line_of(text, start);
-                let quoted: String = text.lines().nth(line - 1).unwrap_or_default().trim().chars().take(60).collect();
-                Error::Input(format!(
-                    "line {line}: {} in `{}`; TOML wants `key = \"value\"`, and `#` before a comment",
-                    error.message(),
-                    quoted.escape_debug()
-                ))
-            })?;
-            scenario.read_toml("", table.get_ref(), text, &mut Vec::new())?;
+            return Self::deserialize(keys).map_err(|error| Error::Input(error.to_string()));
         }
-        Ok(scenario)
-    }
-
-    fn read_toml(
-        &mut self,
-        prefix: &str,
-        table: &DeTable,
-        text: &str,
-        seen: &mut Vec<String>,
-    ) -> Result<()> {
-        let mut entries: Vec<_> = table.iter().collect();
-        entries.sort_by_key(|(key, _)| key.span().start);
-        for (key, value) in entries {
-            let name = format!("{prefix}{}", key.get_ref());
-            if let DeValue::Table(inner) = value.get_ref() {
-                self.read_toml(&format!("{name}."), inner, text, seen)?;
-                continue;
-            }
-            let mut set = || {
-                let name = self.key(&name)?.name;
-                ensure!(!seen.contains(&name), "`{name}` is set twice");
-                self.set(&name, &toml_text(value.get_ref()))?;
-                seen.push(name);
-                Ok(())
-            };
-            set().map_err(|error: Error| {
-                error.at(format!("line {}", line_of(text, key.span().start)))
-            })?;
-        }
-        Ok(())
-    }
-
-    fn read_json(&mut self, name: &str, value: &Value) -> Result<()> {
-        match value {
-            Value::Null => {}
-            Value::Object(_) if name == "payload" || name == "schedule" => {
-                let file = if name == "payload" { &mut self.payload } else { &mut self.schedule };
-                file.path = value["path"].as_str().map(Into::into);
-                ensure!(file.path.is_some(), "`{name}` has no `path`");
-                file.checksum = value["checksum"].as_str().map(Into::into);
-            }
-            Value::Object(table) => {
-                for (key, value) in table {
-                    self.read_json(format!("{name}.{key}").trim_start_matches('.'), value)?;
-                }
-            }
-            _ => self.set(name, &text_of(value))?,
-        }
-        Ok(())
+        let line =
+            |error: &toml::de::Error| line_of(text, error.span().map_or(0, |span| span.start));
+        let table = toml::Deserializer::parse(text).map_err(|error| {
+            let line = line(&error);
+            let quoted: String =
+                text.lines().nth(line - 1).unwrap_or_default().trim().chars().take(60).collect();
+            Error::Input(format!(
+                "line {line}: {} in `{}`; TOML wants `key = \"value\"`, and `#` before a comment",
+                error.message(),
+                quoted.escape_debug()
+            ))
+        })?;
+        Self::deserialize(table)
+            .map_err(|error| Error::Input(format!("line {}: {}", line(&error), error.message())))
     }
 
     /// Every key with its meaning, as TOML that [`load`](Self::load) reads back.
@@ -164,20 +115,5 @@ impl Scenario {
         }
         text.pop();
         Ok(text)
-    }
-}
-
-fn toml_text(value: &DeValue) -> String {
-    match value {
-        DeValue::String(text) => text.to_string(),
-        DeValue::Integer(number) => i128::from_str_radix(number.as_str(), number.radix())
-            .map_or(number.to_string(), |number| number.to_string()),
-        DeValue::Float(number) => number.to_string(),
-        DeValue::Boolean(flag) => flag.to_string(),
-        DeValue::Array(items) => format!(
-            "[{}]",
-            items.iter().map(|item| toml_text(item.get_ref())).collect::<Vec<_>>().join(",")
-        ),
-        other => format!("a {}", other.type_str()),
     }
 }

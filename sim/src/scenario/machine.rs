@@ -2,6 +2,7 @@
 
 use super::{Moment, Place, Scenario, Size, Time};
 use crate::error::ensure;
+use crate::schedule::{MAX_BLOCKS, Shape};
 use crate::{Error, Result};
 use railcast_hw::node::memory::WORD_BYTES;
 use railcast_hw::{
@@ -11,9 +12,6 @@ use railcast_hw::{
 use railcast_waves::Clock;
 use std::fmt::Display;
 use std::ops::{Range, RangeInclusive};
-
-/// The most blocks in a message.
-pub const MAX_BLOCKS: u64 = 1 << 24;
 
 const DEFAULT_BYTES: u64 = 64 << 10;
 /// The header's offset field has 48 bits.
@@ -53,6 +51,13 @@ fn within<T: PartialOrd + Display>(key: &str, value: T, limits: RangeInclusive<T
     Ok(value)
 }
 
+impl From<&Machine> for Shape {
+    fn from(machine: &Machine) -> Self {
+        let config = &machine.config;
+        Self { nodes: config.nodes, rails: config.rails, root: machine.root, bytes: config.bytes }
+    }
+}
+
 impl Machine {
     /// The cycles that `time` takes, rounded up.
     pub fn cycles(&self, time: Time) -> Cycle {
@@ -89,6 +94,11 @@ impl Machine {
         };
         times(&self.late).into_iter().max().unwrap_or(0)
             ..times(&self.failures).into_iter().min().unwrap_or(NEVER)
+    }
+
+    /// The cycle in which the last firmware starts.
+    pub(crate) fn last_start(&self) -> Cycle {
+        self.late.iter().map(|&(_, at)| at).max().unwrap_or(0)
     }
 
     /// The first cycle in which anything is dead, or [`NEVER`].

@@ -3,21 +3,22 @@
 mod faults;
 mod file;
 mod machine;
+mod serde;
 mod setting;
-mod units;
 
+pub use crate::schedule::MAX_BLOCKS;
+pub use crate::units::{Rate, Size, Time};
 pub use faults::{At, ChosenBit, Moment, Place};
-pub use machine::{MAX_BLOCKS, Machine};
+pub use machine::Machine;
 pub use setting::File;
-pub(crate) use setting::{checksum, normal_name};
-pub use units::{Rate, Size, Time};
+pub(crate) use setting::checksum;
 
 use crate::error::suggest;
 use crate::input::Pipes;
 use crate::{Error, Result};
 use railcast_hw::{Policy, Queues};
 use serde_json::Value;
-use setting::{Keys, tables};
+use setting::{Given, Keys, tables};
 
 const NS: u64 = 1000;
 
@@ -185,14 +186,18 @@ impl Scenario {
             .iter()
             .find_map(|&quote| text.strip_prefix(quote)?.strip_suffix(quote))
             .unwrap_or(text);
+        self.give(&key, &Given::Text(text.to_owned()))
+    }
+
+    fn give(&mut self, key: &str, given: &Given) -> Result<()> {
         let mut result = Ok(());
         self.visit(String::new(), "", &mut |name, _, slot| {
             if name == key {
-                result = slot.set(text);
+                result = slot.set(given);
             }
         });
         result.map_err(|cause| {
-            Error::Input(format!("{key} cannot be `{}`: {cause}", text.escape_debug()))
+            Error::Input(format!("{key} cannot be `{}`: {cause}", given.to_string().escape_debug()))
         })
     }
 
@@ -218,16 +223,5 @@ impl Scenario {
             keys.push(Key { name, meaning, value: slot.get() })
         });
         keys
-    }
-}
-
-/// A nested object, with a table for each prefix.
-impl serde::Serialize for Scenario {
-    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let mut object = Value::Null;
-        for Key { name, value, .. } in self.keys() {
-            *name.split('.').fold(&mut object, |table, part| &mut table[part]) = value;
-        }
-        object.serialize(serializer)
     }
 }

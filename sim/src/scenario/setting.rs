@@ -1,7 +1,7 @@
 //! How each kind of value is read from text and written back.
 
 use super::{At, Rate, Size, Time};
-use crate::error::suggest;
+use crate::error::{normal_name, suggest};
 use crate::input::{self, Pipes, is_stdin};
 use railcast_hw::{Policy, Queues};
 use serde_json::Value;
@@ -9,24 +9,71 @@ use std::fmt::Display;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
+/// A value as a file or a command line has it.
+#[derive(Debug, serde::Deserialize)]
+#[serde(untagged)]
+pub(super) enum Given {
+    Flag(bool),
+    Count(u64),
+    Number(f64),
+    Text(String),
+    List(Vec<Given>),
+    File(GivenFile),
+    Nothing(()),
+    Other(serde::de::IgnoredAny),
+}
+
+#[derive(Debug, serde::Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct GivenFile {
+    path: PathBuf,
+    checksum: Option<String>,
+}
+
+impl Display for Given {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        match self {
+            Self::Flag(flag) => flag.fmt(f),
+            Self::Count(count) => count.fmt(f),
+            Self::Number(number) => number.fmt(f),
+            Self::Text(text) => text.fmt(f),
+            Self::List(items) => {
+                write!(f, "[{}]", Vec::from_iter(items.iter().map(Self::to_string)).join(","))
+            }
+            _ => f.write_str("a table or a date"),
+        }
+    }
+}
+
 /// The value of one key.
 pub(super) trait Setting {
     fn parse(text: &str) -> Result<Self, String>
     where
         Self: Sized;
 
+    /// None unless `given` has this setting's own type.
+    fn typed(_given: &Given) -> Option<Result<Self, String>>
+    where
+        Self: Sized,
+    {
+        None
+    }
+
     fn value(&self) -> Value;
 }
 
 /// A setting whose type is out of sight.
 pub(super) trait Slot {
-    fn set(&mut self, text: &str) -> Result<(), String>;
+    fn set(&mut self, given: &Given) -> Result<(), String>;
     fn get(&self) -> Value;
 }
 
 impl<T: Setting> Slot for T {
-    fn set(&mut self, text: &str) -> Result<(), String> {
-        T::parse(text).map(|value| *self = value)
+    fn set(&mut self, given: &Given) -> Result<(), String> {
+        if !matches!(given, Given::Nothing(())) {
+            *self = T::typed(given).unwrap_or_else(|| T::parse(given.to_string().trim()))?;
+        }
+        Ok(())
     }
 
     fn get(&self) -> Value {
@@ -81,10 +128,17 @@ macro_rules! tables {
 pub(super) use tables;
 
 macro_rules! settings {
-    ($($type:ty: |$text:ident| $parse:expr, |$own:ident| $value:expr;)*) => {$(
+    ($($type:ty: |$text:ident| $parse:expr, |$own:ident| $value:expr $(, $given:pat => $typed:expr)*;)*) => {$(
         impl Setting for $type {
             fn parse($text: &str) -> Result<Self, String> {
                 $parse
+            }
+
+            fn typed(given: &Given) -> Option<Result<Self, String>> {
+                match given {
+                    $($given => Some($typed),)*
+                    _ => None,
+                }
             }
 
             fn value(&self) -> Value {
@@ -115,29 +169,31 @@ fn algorithm(text: &str) -> Result<String, String> {
     Ok(name)
 }
 
-/// A name in lower case, with hyphens between its words.
-pub(crate) fn normal_name(text: &str) -> String {
-    text.trim().to_lowercase().replace(['_', ' '], "-")
-}
-
 settings! {
-    u64: |text| text.replace('_', "").trim_end_matches(".0").parse().map_err(|_| "it must be a whole number of 0 or more, below 2^64".to_owned()), |count| *count;
-    f64: |text| text.parse().map_err(|_| "it must be a number like 0.5 or 1e-8".to_owned()), |number| *number;
-    bool: |text| text.to_lowercase().parse().map_err(|_| "it must be true or false".to_owned()), |flag| *flag;
+    u64: |text| text.replace('_', "").trim_end_matches(".0").parse().map_err(|_| "it must be a whole number of 0 or more, below 2^64".to_owned()), |count| *count, &Given::Count(count) => Ok(count),
+        &Given::Number(9e15..) => Err("a number so large must be written in whole digits".to_owned());
+    f64: |text| text.parse().map_err(|_| "it must be a number like 0.5 or 1e-8".to_owned()), |number| *number, &Given::Number(number) => Ok(number);
+    bool: |text| text.to_lowercase().parse().map_err(|_| "it must be true or false".to_owned()), |flag| *flag, &Given::Flag(flag) => Ok(flag);
     String: |text| algorithm(text), |name| name.as_str();
-    Size: |text| text.parse(), |size| size.0;
+    Size: |text| text.parse(), |size| size.0, &Given::Count(bytes) => Ok(Size(bytes));
     Rate<false>: |text| text.parse(), |rate| rate.to_string();
     Rate<true>: |text| text.parse(), |rate| rate.to_string();
     Time: |text| text.parse(), |time| time.to_string();
     Queues: |text| choice(text, &[Queues::Fifo, Queues::Voq]), |queues| serde_json::json!(queues);
     Policy: |text| choice(text, &[Policy::RoundRobin, Policy::Fixed, Policy::Random, Policy::Islip]), |policy| serde_json::json!(policy);
-    File: |text| Ok(File { path: Some(text.into()).filter(|_| !text.is_empty()), checksum: None }), |file| file.json();
+    File: |text| Ok(File { path: Some(text.into()).filter(|_| !text.is_empty()), checksum: None }), |file| file.json(),
+        Given::File(GivenFile { path, checksum }) => Ok(File { path: Some(path.clone()), checksum: checksum.clone() }),
+        Given::Other(_) => Err("it must have a `path`, and may have a `checksum`".to_owned());
 }
 
 /// `None` is written `auto`: the value then follows from the other keys.
 impl<T: Setting> Setting for Option<T> {
     fn parse(text: &str) -> Result<Self, String> {
         if text.eq_ignore_ascii_case("auto") { Ok(None) } else { T::parse(text).map(Some) }
+    }
+
+    fn typed(given: &Given) -> Option<Result<Self, String>> {
+        T::typed(given).map(|value| value.map(Some))
     }
 
     fn value(&self) -> Value {
@@ -153,6 +209,14 @@ impl<T: FromStr<Err: Display> + Display> Setting for Vec<At<T>> {
             .split(',')
             .map(|item| item.trim().trim_matches(['"', '\'']));
         items.filter(|item| !item.is_empty()).map(str::parse).collect()
+    }
+
+    fn typed(given: &Given) -> Option<Result<Self, String>> {
+        let Given::List(items) = given else { return None };
+        let lists = items.iter().map(|item| Self::parse(&item.to_string()));
+        Some(
+            lists.collect::<Result<Vec<_>, _>>().map(|lists| lists.into_iter().flatten().collect()),
+        )
     }
 
     fn value(&self) -> Value {

@@ -43,15 +43,6 @@ impl Blocks {
         self.bytes.min(self.count.into()) as usize
     }
 
-    /// A filled block's place among the filled ones.
-    pub(crate) fn place(self, block: u32) -> usize {
-        if u64::from(self.count) > self.bytes {
-            self.range(block).start as usize
-        } else {
-            block as usize
-        }
-    }
-
     /// The filled blocks, in order.
     pub(crate) fn all_filled(self) -> impl Iterator<Item = u32> + Clone {
         (0..self.filled() as u32).map(move |place| {

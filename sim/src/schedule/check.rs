@@ -1,5 +1,6 @@
 //! Checks a schedule without running it.
 
+use super::graph::{Source, Step};
 use super::{Schedule, Shape, Transfer};
 use crate::{Error, Result};
 use railcast_hw::{NodeId, Rail};
@@ -81,7 +82,7 @@ impl Schedule {
         if !unknown.is_empty() {
             return Findings { errors: unknown, warnings: Vec::new() };
         }
-        let [early, never, twice] = self.follow_blocks().map(Kind::list);
+        let [early, never, twice] = self.deliveries().map(Kind::list);
         Findings { errors: [early, never].concat(), warnings: [twice, self.collisions()].concat() }
     }
 
@@ -119,60 +120,42 @@ impl Schedule {
         kind.list()
     }
 
-    /// Follows one block after another: those sent early, never received, and received twice.
-    fn follow_blocks(&self) -> [Kind; 3] {
+    /// The blocks that are sent early, never received, and received twice.
+    fn deliveries(&self) -> [Kind; 3] {
         let Shape { nodes, root, .. } = self.shape;
         let [mut early, mut never, mut twice] = [(); 3].map(|()| Kind::default());
-        let mut order: Vec<_> =
-            self.filled().map(|(index, transfer)| (transfer.block, index as u32)).collect();
-        order.sort_unstable();
-        let mut rest = &order[..];
-        // For each node, the last block that it got, and in which step.
-        let mut held = vec![None; nodes];
-        for block in self.blocks.all_filled() {
-            held[root.index()] = Some((block, 0));
-            let since = |held: &[Option<(u32, u32)>], node: NodeId| {
-                held[node.index()].filter(|got| got.0 == block).map(|got| got.1)
-            };
-            let mut holders = 1;
-            let count = rest.iter().take_while(|entry| entry.0 == block).count();
-            for &(_, index) in rest.split_off(..count).unwrap_or_default() {
-                let (transfer, line) =
-                    (&self.transfers[index as usize], Some(self.line(index as usize)));
-                let Transfer { step, src, .. } = *transfer;
-                if since(&held, src).is_none_or(|got| got >= step) {
-                    early.add(line, || {
-                        let hint = if step == 1 {
-                            format!(" (the root is {root})")
-                        } else {
-                            String::new()
-                        };
+        self.follow_blocks(|step| match step {
+            Step::Sends(index, source) => {
+                let Transfer { step, src, block, .. } = self.transfers[index];
+                let is_held = source.is_some_and(|source| match source {
+                    Source::Start => true,
+                    Source::Transfer(brought) => self.transfers[brought as usize].step < step,
+                });
+                if !is_held {
+                    let hint =
+                        if step == 1 { format!(" (the root is {root})") } else { String::new() };
+                    early.add(Some(self.line(index)), || {
                         format!(
                             "{src} sends block {block} in step {step}, before it holds it{hint}"
                         )
                     });
                 }
-                for node in transfer.receivers(nodes) {
-                    if since(&held, node).is_some() {
-                        twice.add(line, || {
-                            format!("block {block} arrives twice: {node} already has it")
-                        });
-                    } else {
-                        held[node.index()] = Some((block, step));
-                        holders += 1;
-                    }
-                }
             }
-            if never.kept.len() == MOST {
-                never.more += (nodes - holders) as u64;
-            } else if holders < nodes {
-                for node in
-                    (0..nodes as u16).map(NodeId).filter(|&node| since(&held, node).is_none())
-                {
+            Step::Repeats(index, node) => twice.add(Some(self.line(index)), || {
+                format!(
+                    "block {} arrives twice: {node} already has it",
+                    self.transfers[index].block
+                )
+            }),
+            Step::Ends(_, count, _) if count == 0 || never.kept.len() == MOST => {
+                never.more += count as u64
+            }
+            Step::Ends(block, _, lacks) => {
+                for node in (0..nodes as u16).map(NodeId).filter(|&node| lacks(node)) {
                     never.add(None, || format!("{node} never gets block {block}"));
                 }
             }
-        }
+        });
         [early, never, twice]
     }
 

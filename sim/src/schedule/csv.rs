@@ -1,10 +1,10 @@
 //! Schedules as CSV: `step,src,dst,rail,block`.
 
+use super::MAX_BLOCKS;
 use super::header::{COLUMNS, Header, RAIL};
 use super::{Blocks, Schedule, Shape, Transfer, rails};
 use crate::error::ensure;
 use crate::records::{self, Record, records};
-use crate::scenario::MAX_BLOCKS;
 use crate::{Error, Result};
 use railcast_hw::{NodeId, Rail};
 use std::io::{self, Write};

@@ -3,16 +3,20 @@
 mod blocks;
 mod check;
 mod csv;
+mod graph;
 mod header;
 mod rails;
 mod show;
 
 pub use blocks::Blocks;
 pub use check::{Finding, Findings};
+pub(crate) use graph::Source;
 pub(crate) use rails::colour;
 
-use crate::scenario::Machine;
 use railcast_hw::{NodeId, Rail};
+
+/// The most blocks in a message.
+pub const MAX_BLOCKS: u64 = 1 << 24;
 
 /// What a schedule is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,13 +29,6 @@ pub struct Shape {
     pub root: NodeId,
     /// The message's size.
     pub bytes: u64,
-}
-
-impl From<&Machine> for Shape {
-    fn from(machine: &Machine) -> Self {
-        let config = &machine.config;
-        Self { nodes: config.nodes, rails: config.rails, root: machine.root, bytes: config.bytes }
-    }
 }
 
 /// One block, sent once.

@@ -1,6 +1,5 @@
 //! The pcapng capture: an interface for each adapter, and each frame as it arrived there.
 
-use crate::kernel::Captured;
 use crate::scenario::Machine;
 use pcap_file::pcapng::blocks::enhanced_packet::EnhancedPacketBlock;
 use pcap_file::pcapng::blocks::interface_description::{
@@ -9,15 +8,25 @@ use pcap_file::pcapng::blocks::interface_description::{
 use pcap_file::pcapng::{PcapNgWriteError, PcapNgWriter};
 use pcap_file::{DataLink, Endianness};
 use railcast_hw::frame::FCS_BYTES;
-use railcast_hw::{Cycle, NodeId, Rail};
+use railcast_hw::{Beat, Cycle, NodeId, Rail};
 use railcast_waves::Clock;
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::io::{self, Write};
 use std::time::Duration;
 
+/// A frame as it arrived at an adapter.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+struct Captured {
+    cycle: Cycle,
+    interface: u32,
+    bytes: Vec<u8>,
+}
+
 pub(super) struct Capture<'a> {
     writer: PcapNgWriter<&'a mut (dyn Write + Send)>,
+    /// By interface, the frame that is arriving.
+    arriving: Vec<Option<Captured>>,
     /// Whole frames that one which began earlier may still have to precede.
     held: BinaryHeap<Reverse<Captured>>,
     clock: Clock,
@@ -62,15 +71,23 @@ impl<'a> Capture<'a> {
     pub fn new(out: &'a mut (dyn Write + Send), machine: &Machine) -> io::Result<Self> {
         Ok(Self {
             writer: begin(out, machine.config.nodes, machine.config.rails)?,
+            arriving: vec![None; machine.config.nodes * machine.config.rails],
             held: BinaryHeap::new(),
             clock: machine.clock,
             longest: machine.config.max_beats().into(),
         })
     }
 
-    /// Takes the frames that ended before `now`, and writes those whose turn is certain.
-    pub fn write(&mut self, frames: impl Iterator<Item = Captured>, now: Cycle) -> io::Result<()> {
-        self.held.extend(frames.map(Reverse));
+    /// Takes a beat that has arrived at `interface`.
+    pub fn take(&mut self, interface: usize, cycle: Cycle, beat: Beat) {
+        let frame = &mut self.arriving[interface];
+        let first = || Captured { cycle, interface: interface as u32, bytes: Vec::new() };
+        beat.append_to(&mut frame.get_or_insert_with(first).bytes);
+        self.held.extend(frame.take_if(|_| beat.last()).map(Reverse));
+    }
+
+    /// Writes the frames whose turn is certain, once all beats before cycle `now` are taken.
+    pub fn write(&mut self, now: Cycle) -> io::Result<()> {
         while self.held.peek().is_some_and(|frame| frame.0.cycle + self.longest < now) {
             let Reverse(Captured { cycle, interface, bytes }) =
                 self.held.pop().expect("it was just seen");
@@ -89,7 +106,7 @@ impl<'a> Capture<'a> {
     }
 
     pub fn finish(mut self) -> io::Result<()> {
-        self.write(std::iter::empty(), Cycle::MAX)?;
+        self.write(Cycle::MAX)?;
         self.writer.get_mut().flush()
     }
 }

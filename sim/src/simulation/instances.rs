@@ -1,5 +1,7 @@
 //! The cluster's hierarchy: each module's name and signals.
 
+use super::Simulation;
+use crate::cluster::{Hardware, Replacements};
 use crate::error::suggest;
 use crate::scenario::Machine;
 use crate::{Error, Result};
@@ -8,9 +10,14 @@ use railcast_hw::frame::Descriptor;
 use railcast_hw::link::LineIn;
 use railcast_hw::node::cpu::Cpu;
 use railcast_hw::node::memory::Memory;
-use railcast_hw::node::{Firmware, Host, Node, NodeIn, Probe, Site};
+use railcast_hw::node::{Firmware, Host, NodeIn};
 use railcast_hw::signal::{Direction, Rails, Signal};
-use railcast_hw::{Config, Module, NodeId, Rail};
+use railcast_hw::{Config, Module, NodeId, Parts, Probe, Rail, Site};
+use std::collections::HashMap;
+use std::fmt;
+
+/// A crossbar is the only module of its switch.
+pub(super) const CROSSBAR: Site = Site { adapter: None, name: "crossbar" };
 
 /// One module of a cluster.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -25,12 +32,27 @@ pub struct Instance {
     pub parameters: Vec<(&'static str, u64)>,
 }
 
-pub(super) fn node_scope(node: NodeId, site: Site) -> String {
-    format!("cluster.{node}.{site}")
+/// The component that a module is in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Owner {
+    Node(NodeId),
+    Switch(Rail),
 }
 
-pub(super) fn switch_scope(rail: Rail) -> String {
-    format!("cluster.switch_{}", rail.lowercase())
+impl Owner {
+    /// The nodes, then the switches.
+    pub fn all(config: &Config) -> impl Iterator<Item = Self> + use<> {
+        let nodes = (0..config.nodes as u16).map(|node| Self::Node(NodeId(node)));
+        nodes.chain(Rail::first(config.rails).map(Self::Switch))
+    }
+
+    /// The scope of its module at `site`.
+    pub fn scope(self, site: impl fmt::Display) -> String {
+        match self {
+            Self::Node(node) => format!("cluster.{node}.{site}"),
+            Self::Switch(rail) => format!("cluster.switch_{}", rail.lowercase()),
+        }
+    }
 }
 
 struct NoFirmware;
@@ -40,79 +62,107 @@ impl Firmware for NoFirmware {
     fn frame(&mut self, _: &mut Host, _: Rail, _: &Descriptor) {}
 }
 
-struct Lister(NodeId, Vec<(Site, Instance)>);
+/// An instance, and what only the simulation needs to know of it.
+pub(super) struct Listed {
+    pub instance: Instance,
+    pub site: Site,
+    pub type_name: &'static str,
+}
+
+struct Lister(Owner, Vec<Listed>);
 
 impl Probe for Lister {
     fn module<M: Module>(&mut self, site: Site, module: &M, inputs: &M::In<'_>) {
-        let scope = node_scope(self.0, site);
-        let kind = scope.rsplit('.').next().unwrap_or_default().to_owned();
-        self.1.push((
-            site,
-            Instance {
-                scope,
-                module: kind,
-                signals: Signal::of(module, inputs),
-                parameters: module.parameters(),
-            },
-        ));
+        let instance = Instance {
+            scope: self.0.scope(site),
+            module: site.name.to_owned(),
+            signals: Signal::of(module, inputs),
+            parameters: module.parameters(),
+        };
+        self.1.push(Listed { instance, site, type_name: std::any::type_name::<M>() });
     }
 }
 
-/// The modules of `node`, in the order in which they are probed.
-pub(super) fn of_node(config: &Config, node: NodeId) -> Vec<(Site, Instance)> {
-    let memory = Memory::new(&Config { bytes: 1, ..config.clone() }, []);
-    let mut lister = Lister(node, Vec::new());
-    let inputs = NodeIn { links_down: Rails(0), fields: &vec![LineIn::default(); config.rails] };
-    Node::new(config, node, Cpu::new(config, Box::new(NoFirmware), 0..0), memory)
-        .probe(inputs, &mut lister);
+/// The modules of `owner`, in the order in which they are probed.
+fn list(config: &Config, owner: Owner, parts: Option<&Replacements>) -> Vec<Listed> {
+    let mut lister = Lister(owner, Vec::new());
+    match owner {
+        Owner::Node(node) => {
+            let cpu = Cpu::new(config, Box::new(NoFirmware), 0..0);
+            let memory = Memory::new(&Config { bytes: 1, ..config.clone() }, []);
+            Hardware::new(config, node, cpu, memory, parts)
+                .probe(NodeIn::idle(Rails(0)), &mut lister);
+        }
+        Owner::Switch(rail) => {
+            let (stock, lines) = (Crossbar::new(config, rail), vec![LineIn::IDLE; config.nodes]);
+            let inputs = CrossbarIn { fields: &lines };
+            match parts {
+                Some(parts) => lister.module(CROSSBAR, &parts.fit(CROSSBAR, stock), &inputs),
+                None => lister.module(CROSSBAR, &stock, &inputs),
+            }
+        }
+    }
     lister.1
 }
 
-pub(super) fn of_crossbar(crossbar: &Crossbar, ports: usize, rail: Rail) -> Instance {
-    let signals = Signal::of(crossbar, &CrossbarIn { fields: &vec![LineIn::default(); ports] });
-    Instance {
-        scope: switch_scope(rail),
-        module: "crossbar".to_owned(),
-        signals,
-        parameters: crossbar.parameters(),
+/// The stock module at `scope`, with or without its `cluster.`.
+pub(super) fn find(config: &Config, scope: &str) -> Result<(Owner, Listed)> {
+    let full = format!("cluster.{}", scope.to_lowercase().trim_start_matches("cluster."));
+    let mut switches = Rail::first(config.rails).map(Owner::Switch);
+    let number =
+        full.strip_prefix("cluster.node").and_then(|rest| rest.split('.').next()?.parse().ok());
+    let node = Owner::Node(NodeId(number.unwrap_or(0).min(config.nodes as u16 - 1)));
+    let owner = switches.find(|switch| switch.scope("") == full).unwrap_or(node);
+    let mut modules = list(config, owner, None);
+    if let Some(index) = modules.iter().position(|module| module.instance.scope == full) {
+        return Ok((owner, modules.swap_remove(index)));
+    }
+    let last_switch = Owner::Switch(Rail(config.rails as u8 - 1)).scope("");
+    let scopes = modules.iter().map(|module| module.instance.scope.as_str());
+    let hint = suggest(&full, scopes.chain([last_switch.as_str()]));
+    Err(Error::Input(format!("this cluster has no module `{}`{hint}", scope.escape_debug())))
+}
+
+/// The modules of every component, with the signals that they have in a run.
+pub(super) struct Hierarchy {
+    /// Of any stock node, and of any stock switch.
+    stock: [Vec<Listed>; 2],
+    mixed: HashMap<Owner, Vec<Listed>>,
+}
+
+impl Hierarchy {
+    pub fn new(simulation: &Simulation) -> Self {
+        let config = &simulation.machine.config;
+        let mixed = simulation
+            .replacements
+            .iter()
+            .map(|(&owner, parts)| (owner, list(config, owner, Some(parts))));
+        let stock =
+            [Owner::Node(NodeId(0)), Owner::Switch(Rail(0))].map(|owner| list(config, owner, None));
+        Self { stock, mixed: mixed.collect() }
+    }
+
+    /// The scope and the signals of each module of `owner`, in the order in which they are probed.
+    pub fn modules(&self, owner: Owner) -> impl Iterator<Item = (String, &[Signal])> {
+        let stock = &self.stock[usize::from(matches!(owner, Owner::Switch(_)))];
+        let modules = self.mixed.get(&owner).unwrap_or(stock);
+        modules.iter().map(move |module| (owner.scope(module.site), &module.instance.signals[..]))
     }
 }
 
 impl Instance {
     /// The scope of every module.
     pub fn scopes(machine: &Machine) -> impl Iterator<Item = String> + use<> {
-        let sites: Vec<_> =
-            of_node(&machine.config, NodeId(0)).into_iter().map(|(site, _)| site).collect();
-        let nodes = (0..machine.config.nodes as u16).flat_map(move |node| {
-            sites.clone().into_iter().map(move |site| node_scope(NodeId(node), site))
-        });
-        nodes.chain(Rail::first(machine.config.rails).map(switch_scope))
+        let modules = list(&machine.config, Owner::Node(NodeId(0)), None);
+        Owner::all(&machine.config).flat_map(move |owner| match owner {
+            Owner::Node(_) => modules.iter().map(|module| owner.scope(module.site)).collect(),
+            Owner::Switch(_) => vec![owner.scope(CROSSBAR)],
+        })
     }
 
     /// The module at `scope`, with or without its `cluster.`.
     pub fn find(machine: &Machine, scope: &str) -> Result<Self> {
-        let config = &machine.config;
-        let lower = scope.to_lowercase();
-        let full = format!("cluster.{}", lower.trim_start_matches("cluster."));
-        if let Some(rail) = Rail::first(config.rails).find(|&rail| switch_scope(rail) == full) {
-            return Ok(of_crossbar(&Crossbar::new(config, rail), config.nodes, rail));
-        }
-        let number =
-            full.strip_prefix("cluster.node").and_then(|rest| rest.split('.').next()?.parse().ok());
-        let node = NodeId(number.unwrap_or(0).min(config.nodes as u16 - 1));
-        let instances: Vec<_> =
-            of_node(config, node).into_iter().map(|(_, instance)| instance).collect();
-        instances.iter().find(|instance| instance.scope == full).cloned().ok_or_else(|| {
-            let last_switch = switch_scope(Rail(config.rails as u8 - 1));
-            let hint = suggest(
-                &full,
-                instances
-                    .iter()
-                    .map(|instance| instance.scope.as_str())
-                    .chain([last_switch.as_str()]),
-            );
-            Error::Input(format!("this cluster has no module `{}`{hint}", scope.escape_debug()))
-        })
+        find(&machine.config, scope).map(|(_, found)| found.instance)
     }
 
     /// The full names of its ports.

@@ -1,36 +1,36 @@
 //! One broadcast, from a scenario to its report.
 
 mod capture;
-pub(crate) mod footprint;
 mod instances;
 mod options;
-mod plan;
 mod run;
 mod selection;
 mod watchers;
 
 pub use capture::is_capture;
-pub use footprint::Limits;
 pub use instances::Instance;
-pub use options::{Check, Options, Waves};
-pub use plan::Plan;
+pub use options::{Check, LinkEvent, Options, Waves};
 pub use run::Outcome;
 
+use crate::cluster::{Cluster, Hardware, Order, Replacements, Slot, Station, Switch, Workload};
 use crate::error::ensure;
 use crate::firmware::{Recovery, ScheduleFirmware};
-use crate::kernel::{Cluster, Fabric, Journal, Order, Station};
+use crate::journal::Journal;
 use crate::scenario::Machine;
 use crate::schedule::Schedule;
-use crate::{Error, Result, Scenario};
+use crate::{Error, Limits, Plan, Result, Scenario, footprint};
+use instances::{CROSSBAR, Owner};
 use railcast_hw::crossbar::Crossbar;
 use railcast_hw::link::{End, Link, Noise};
+use railcast_hw::node::Firmware;
 use railcast_hw::node::cpu::Cpu;
 use railcast_hw::node::memory::Memory;
-use railcast_hw::node::{Firmware, Node};
 use railcast_hw::primitives::stream;
-use railcast_hw::{NodeId, Rail};
+use railcast_hw::{Cycle, Module, NodeId, Parts, Rail};
 use rand::Rng;
 use rayon::prelude::*;
+use std::any::type_name;
+use std::collections::{BTreeSet, HashMap};
 
 /// The host's cores.
 pub(crate) fn cores() -> usize {
@@ -48,7 +48,10 @@ pub struct Simulation {
     scenario: Scenario,
     machine: Machine,
     program: Program,
-    message: Vec<u8>,
+    workload: Workload,
+    replacements: HashMap<Owner, Replacements>,
+    /// Their scopes.
+    replaced: BTreeSet<String>,
     limits: Limits,
     /// The host memory of a run that nothing watches.
     footprint: u64,
@@ -125,7 +128,48 @@ impl Simulation {
         );
         scenario.payload.seal(&message)?;
         scenario.bytes = Some(crate::scenario::Size(machine.config.bytes));
-        Ok(Self { scenario, machine, program, message, limits, footprint })
+        let (workload, replacements) = (Workload { message, root: machine.root }, HashMap::new());
+        Ok(Self {
+            scenario,
+            machine,
+            program,
+            workload,
+            replacements,
+            replaced: BTreeSet::new(),
+            limits,
+            footprint,
+        })
+    }
+
+    /// Puts your own module in the place of the instance at `scope`, such as
+    /// `node1.adapter_a.rx_control` or `switch_b`. It has the same ports, and any timing.
+    ///
+    /// `make` gets the stock module at reset, to wrap or to drop. It may be called more than once
+    /// in a run. Every module but a CPU and a memory can be replaced. A second call for one scope
+    /// takes the place of the first.
+    pub fn replace<M: Module + 'static, Own>(
+        &mut self,
+        scope: &str,
+        make: impl Fn(M) -> Own + Send + Sync + 'static,
+    ) -> Result<()>
+    where
+        Own: for<'a> Module<In<'a> = M::In<'a>, Out<'a> = M::Out<'a>> + Send + 'static,
+    {
+        let (owner, found) = instances::find(&self.machine.config, scope)?;
+        let scope = &found.instance.scope;
+        ensure!(
+            ![type_name::<Cpu>(), type_name::<Memory>()].contains(&found.type_name),
+            "{scope} cannot be replaced: it holds the firmware or the buffer that a run is judged by"
+        );
+        ensure!(
+            found.type_name == type_name::<M>(),
+            "{scope} is a {}, but the module for it has the ports of a {}",
+            found.type_name,
+            type_name::<M>()
+        );
+        self.replaced.insert(scope.trim_start_matches("cluster.").to_owned());
+        self.replacements.entry(owner).or_default().add(found.site, make);
+        Ok(())
     }
 
     /// The scenario as a result records it.
@@ -145,7 +189,7 @@ impl Simulation {
 
     /// The bytes that the root broadcasts.
     pub fn message(&self) -> &[u8] {
-        &self.message
+        &self.workload.message
     }
 
     fn recovery(&self) -> Recovery {
@@ -156,8 +200,8 @@ impl Simulation {
         )
     }
 
-    /// The cluster at reset.
-    fn build(&self, order: Order, recovery: Recovery) -> Cluster {
+    /// The cluster at reset. A node's ports are its rails, and a crossbar's its nodes.
+    fn build(&self, order: Order, lead: Cycle, threads: usize, recovery: Recovery) -> Cluster {
         let config = &self.machine.config;
         let firmware = match &self.program {
             Program::Plan(plan) => ScheduleFirmware::all(
@@ -170,33 +214,39 @@ impl Simulation {
         };
         let frames = self.frames_by_port();
         let station = |(node, firmware)| {
-            self.station(
-                NodeId(node as u16),
-                firmware,
-                &frames[node * config.rails..][..config.rails],
+            let (id, frames) =
+                (NodeId(node as u16), &frames[node * config.rails..][..config.rails]);
+            let cpu = Cpu::new(config, firmware, self.machine.life(id));
+            let memory = Memory::new(config, self.workload.initial(id));
+            let node =
+                Hardware::new(config, id, cpu, memory, self.replacements.get(&Owner::Node(id)));
+            Station::new(
+                config,
+                node,
+                Journal::new(config, frames, self.workload.lacking(id)),
+                order,
             )
         };
-        let fabric = |rail: u8| {
-            let links = (0..config.nodes as u16)
-                .map(|node| self.link(NodeId(node), Rail(rail), order.lead))
-                .collect();
-            Fabric::new(Crossbar::new(config, Rail(rail)), links)
-        };
+        let switch = |rail: u8| Switch::new(self.crossbar(Rail(rail)), order);
         let rails = 0..config.rails as u8;
-        if order.threads > 1 {
-            Cluster::new(
-                config,
-                firmware.into_par_iter().enumerate().map(station).collect(),
-                rails.into_par_iter().map(fabric).collect(),
-                order,
-            )
+        let (stations, switches) = if threads > 1 {
+            let stations = firmware.into_par_iter().enumerate().map(station);
+            (stations.collect(), rails.into_par_iter().map(switch).collect())
         } else {
-            Cluster::new(
-                config,
-                firmware.into_iter().enumerate().map(station).collect(),
-                rails.map(fabric).collect(),
-                order,
-            )
+            (firmware.into_iter().enumerate().map(station).collect(), rails.map(switch).collect())
+        };
+        let links = (0..config.nodes * config.rails).map(|port| {
+            let (node, rail) = (port / config.rails, port % config.rails);
+            (node, rail, self.link(NodeId(node as u16), Rail(rail as u8), lead))
+        });
+        Cluster::new(stations, switches, links, lead, threads)
+    }
+
+    fn crossbar(&self, rail: Rail) -> Slot<Crossbar> {
+        let stock = Crossbar::new(&self.machine.config, rail);
+        match self.replacements.get(&Owner::Switch(rail)) {
+            Some(parts) => parts.fit(CROSSBAR, stock),
+            None => Slot::Stock(stock),
         }
     }
 
@@ -213,15 +263,6 @@ impl Simulation {
             }
         }
         ports
-    }
-
-    /// Every byte of a receiver's buffer starts out wrong, so that only delivery can make it right.
-    fn station(&self, id: NodeId, firmware: Box<dyn Firmware>, frames: &[[usize; 2]]) -> Station {
-        let config = &self.machine.config;
-        let (invert, lacking) = if id == self.machine.root { (0, 0) } else { (0xff, config.bytes) };
-        let memory = Memory::new(config, self.message.iter().map(|byte| byte ^ invert));
-        let node = Node::new(config, id, Cpu::new(config, firmware, self.machine.life(id)), memory);
-        Station::new(node, Journal::new(frames, lacking))
     }
 
     fn link(&self, node: NodeId, rail: Rail, lead: u64) -> Link {

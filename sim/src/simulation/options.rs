@@ -1,6 +1,8 @@
-//! How to run, as against what to run. No option changes a result.
+//! How to run, as against what to run. No option changes a result, but for the cycle
+//! in which a stuck run is given up.
 
-use railcast_hw::{Cycle, NEVER};
+use railcast_hw::link::{End, LineIn};
+use railcast_hw::{Cycle, NEVER, NodeId, Rail};
 use railcast_waves::Sink;
 use std::io::Write;
 use std::ops::Range;
@@ -44,6 +46,21 @@ impl<'a> Waves<'a> {
     }
 }
 
+/// What arrives at one end of a link in one cycle.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct LinkEvent {
+    /// The link's node.
+    pub node: NodeId,
+    /// Its rail.
+    pub rail: Rail,
+    /// The end.
+    pub end: End,
+    /// The cycle.
+    pub cycle: Cycle,
+    /// The beat and the credits.
+    pub line: LineIn,
+}
+
 /// The options of a run. The default records nothing and uses the cores where that pays.
 #[derive(Default)]
 pub struct Options<'a> {
@@ -55,6 +72,8 @@ pub struct Options<'a> {
     pub waves: Option<Waves<'a>>,
     /// Takes a pcapng capture of every frame as it arrives.
     pub capture: Option<&'a mut (dyn Write + Send)>,
+    /// Hears of every beat and credit that crosses a link. Those of one end come in order.
+    pub links: Option<&'a (dyn Fn(LinkEvent) + Sync)>,
     /// Hears now and then what share of the bytes has been delivered.
     pub progress: Option<&'a (dyn Fn(f64) + Sync)>,
     /// Ends the run cleanly, as a failure, once it is set.
@@ -62,9 +81,10 @@ pub struct Options<'a> {
     /// Ends the run once the waves are past their last cycle or full. The report then says that
     /// it was stopped.
     pub ends_with_waves: bool,
-    /// Clocks every module in every cycle.
+    /// The plain order of evaluation: every module is clocked in every cycle, by its parent.
     pub no_sleep: bool,
-    /// The most cycles that nodes and crossbars may run ahead of each other. With 1 and
-    /// `no_sleep`, this is the reference order of evaluation.
+    /// The same, and every parent clocks its children in reverse.
+    pub reverse: bool,
+    /// The most cycles that nodes and crossbars may run ahead of each other. With 1, all keep step.
     pub window: Option<Cycle>,
 }

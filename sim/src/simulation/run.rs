@@ -1,14 +1,18 @@
 //! Runs a simulation to its end, under a watchdog.
 
+use super::instances::Hierarchy;
+use super::instances::Owner;
 use super::watchers::{Watchers, count_signals};
-use super::{Check, Options, Simulation, Waves, cores, footprint};
-use crate::kernel::{Arrival, Cluster, Departure, NODES_PER_THREAD, Order, Status};
-use crate::report::{Ending, Report};
+use super::{Check, Options, Simulation, Waves, cores};
+use crate::cluster::{Cluster, Order};
+use crate::journal::{Arrival, Departure};
+use crate::kernel::{self, COMPONENTS_PER_THREAD, Port, Status};
+use crate::report::{Ending, Report, Run};
 use crate::scenario::{At, ChosenBit, Place};
-use crate::{Error, Result};
+use crate::{Error, Result, footprint, limits};
 use railcast_hw::link::End;
 use railcast_hw::monitor::Violation;
-use railcast_hw::{Cycle, NodeId, Rail};
+use railcast_hw::{Cycle, NodeId, Rail, Turn};
 use railcast_waves::{Dump, Trace, explain};
 use std::sync::atomic::Ordering;
 
@@ -25,14 +29,14 @@ pub struct Outcome {
 impl Outcome {
     /// A node's broadcast buffer.
     pub fn memory(&self, node: NodeId) -> &[u8] {
-        self.cluster.stations[node.index()].node.memory().contents()
+        self.cluster.endpoints.components[node.index()].node.memory().contents()
     }
 
     /// The entries of `faults.flip` whose bit never crossed its link.
     pub fn unstruck_flips(&self) -> impl Iterator<Item = &At<ChosenBit>> {
         self.report.scenario.faults.flip.iter().filter(|at| {
             let Place::Link(node, rail) = at.place else { return false };
-            let link = &self.cluster.fabrics[rail.index()].links[node.index()];
+            let link = self.cluster.link(Port { component: node.0.into(), index: rail.0.into() });
             link.noise(if at.what.received { End::Switch } else { End::Node })
                 .is_some_and(|noise| noise.unstruck().contains(&at.what.flip))
         })
@@ -46,12 +50,12 @@ impl Outcome {
 
     /// The frames that an adapter sent, in order.
     pub fn departures(&self, node: NodeId, rail: Rail) -> &[Departure] {
-        &self.cluster.stations[node.index()].journal.ports[rail.index()].departures
+        &self.cluster.endpoints.components[node.index()].journal.ports[rail.index()].departures
     }
 
     /// The data frames that an adapter wrote to memory, in order.
     pub fn arrivals(&self, node: NodeId, rail: Rail) -> &[Arrival] {
-        &self.cluster.stations[node.index()].journal.ports[rail.index()].arrivals
+        &self.cluster.endpoints.components[node.index()].journal.ports[rail.index()].arrivals
     }
 }
 
@@ -61,52 +65,79 @@ impl Simulation {
     /// A broadcast that fails is an `Ok` whose report says why.
     pub fn run(&self, options: Options) -> Result<Outcome> {
         let config = &self.machine.config;
-        let lead = Order::lead(config, options.window);
-        let signals = options.waves.as_ref().map_or(Ok(0), |waves| count_signals(config, waves))?;
-        let memory = self.footprint + footprint::watchers(config, lead, signals, &options);
+        let lead = kernel::lead(config, options.window);
+        let is_watched = options.check.is_some() || options.waves.is_some();
+        let hierarchy = is_watched.then(|| Hierarchy::new(self));
+        let mut memory = self.footprint;
+        if let Some((waves, hierarchy)) = options.waves.as_ref().zip(hierarchy.as_ref()) {
+            memory += footprint::waves(config, lead, count_signals(config, hierarchy, waves)?);
+        }
+        memory += options.check.as_ref().map_or(0, |_| footprint::monitors(config));
+        if options.capture.is_some() || options.links.is_some() {
+            memory += footprint::listeners(config, lead);
+        }
         self.limits.admit(memory)?;
 
         let is_long = config.bytes * config.nodes as u64 >= 1 << 20 || config.nodes >= 1024;
         let threads = options
             .threads
             .unwrap_or_else(|| if is_long { cores() } else { 1 })
-            .min(config.nodes / NODES_PER_THREAD)
+            .min(config.nodes / COMPONENTS_PER_THREAD)
             .max(1);
-        let threads = footprint::most_threads(memory, threads);
-        let order = Order { lead, sleep: !options.no_sleep, threads };
+        let threads = limits::most_threads(memory, threads);
         if threads == 1 {
-            return self.run_in(order, options);
+            return self.run_on(1, hierarchy.as_ref(), options);
         }
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
         pool.map_err(|error| Error::Input(format!("cannot start {threads} threads: {error}")))?
-            .install(|| self.run_in(order, options))
+            .install(|| self.run_on(threads, hierarchy.as_ref(), options))
     }
 
-    fn run_in(&self, order: Order, options: Options) -> Result<Outcome> {
-        let Options { check, waves, capture, progress, interrupt, ends_with_waves, .. } = options;
-        let recovery = self.recovery();
-        let mut cluster = self.build(order, recovery);
-        let mut watchers =
-            Watchers::attach(&mut cluster, &self.machine, check.as_ref(), waves, capture)?;
-        let mut watchdog = Watchdog::new(&cluster, recovery.patience(&self.machine));
+    fn run_on(
+        &self,
+        threads: usize,
+        hierarchy: Option<&Hierarchy>,
+        options: Options,
+    ) -> Result<Outcome> {
+        let Options { progress, interrupt, ends_with_waves, .. } = options;
+        let order = match (options.reverse, options.no_sleep) {
+            (true, _) => Order::Plain(Turn::Reverse),
+            (_, true) => Order::Plain(Turn::Forward),
+            _ => Order::Fast,
+        };
+        let (recovery, check) = (self.recovery(), options.check.clone());
+        let lead = kernel::lead(&self.machine.config, options.window);
+        let mut cluster = self.build(order, lead, threads, recovery);
+        let mut watchers = Watchers::attach(&mut cluster, &self.machine, hierarchy, options)?;
+        let mut watchdog = Watchdog::new(
+            &cluster,
+            recovery.patience(&self.machine),
+            self.machine.last_start() + recovery.trust_until,
+        );
         let mut ending = None;
         let written = loop {
             let status = cluster.advance(ending.is_some());
             if let Err(error) = watchers.drain(&mut cluster) {
                 break Err(error);
             }
-            if let Some(check) =
-                check.as_ref().filter(|_| !matches!(ending, Some(Ending::Violation(_))))
-                && let Some((violation, scope)) = watchers.violation(&cluster)
+            if let Some((check, hierarchy)) = check
+                .as_ref()
+                .zip(hierarchy)
+                .filter(|_| !matches!(ending, Some(Ending::Violation(_))))
+                && let Some((violation, scope)) = watchers.violation(&cluster, hierarchy)
             {
-                ending = Some(Ending::Violation(self.explain(&violation, &scope, check)?));
+                ending =
+                    Some(Ending::Violation(self.explain(&violation, &scope, hierarchy, check)?));
+            }
+            if let Some(breach) = self.breach(&cluster) {
+                ending = Some(Ending::Violation(breach));
             }
             ending = match status {
                 Status::Done => ending
                     .filter(|ending| matches!(ending, Ending::Violation(_)))
                     .or(Some(Ending::Done)),
                 _ if ending.is_some() => ending,
-                _ if ends_with_waves && watchers.is_full(cluster.now) => Some(Ending::Stopped),
+                _ if ends_with_waves && watchers.is_full(cluster.now()) => Some(Ending::Stopped),
                 Status::Quiet => Some(Ending::Quiet),
                 _ if interrupt.is_some_and(|flag| flag.load(Ordering::Relaxed)) => {
                     Some(Ending::Interrupted)
@@ -117,25 +148,63 @@ impl Simulation {
                 break Ok(ending);
             }
         };
-        let closed = watchers.finish(cluster.now);
+        let now = cluster.now();
+        let closed = watchers.finish(now);
         let ending = written.and_then(|ending| closed.map(|()| ending))?;
-        Ok(Outcome { report: Report::new(self, &cluster, ending, order.threads > 1), cluster })
+        cluster.endpoints.components.iter_mut().for_each(|station| station.finish(now));
+        let replaced = Vec::from_iter(self.replaced.iter().cloned()).join(", ");
+        let run = Run {
+            scenario: &self.scenario,
+            machine: &self.machine,
+            plan: self.plan(),
+            workload: &self.workload,
+            stations: &cluster.endpoints.components,
+            switches: &cluster.switches.components,
+            replaced: Some(&*replaced).filter(|scopes| !scopes.is_empty()),
+            now,
+        };
+        Ok(Outcome { report: Report::new(&run, ending, threads > 1), cluster })
+    }
+
+    /// What a foreign module has driven that its neighbours could not take.
+    fn breach(&self, cluster: &Cluster) -> Option<String> {
+        let breaches = self.replacements.keys().filter_map(|owner| match *owner {
+            Owner::Node(node) => {
+                let cycle = cluster.endpoints.components[node.index()].breach?;
+                Some((cycle, format!("{node}.system_controller grants what nobody asks for")))
+            }
+            Owner::Switch(rail) => {
+                let cycle = cluster.switches.components[rail.index()].breach?;
+                Some((
+                    cycle,
+                    format!("switch_{} does not drive one line for each port", rail.lowercase()),
+                ))
+            }
+        });
+        breaches.min().map(|(cycle, what)| format!("{what}, in cycle {cycle}"))
     }
 
     /// Runs again up to a violation, this time recording its module.
-    fn explain(&self, violation: &Violation, scope: &str, check: &Check) -> Result<String> {
-        let order =
-            Order { lead: Order::lead(&self.machine.config, None), sleep: true, threads: 1 };
-        let (mut cluster, mut trace) = (self.build(order, self.recovery()), Trace::default());
+    fn explain(
+        &self,
+        violation: &Violation,
+        scope: &str,
+        hierarchy: &Hierarchy,
+        check: &Check,
+    ) -> Result<String> {
+        let lead = kernel::lead(&self.machine.config, None);
+        let (mut cluster, mut trace) =
+            (self.build(Order::Fast, lead, 1, self.recovery()), Trace::default());
         let cycles = violation.cycle.saturating_sub(DUMPED_CYCLES)..violation.cycle + 1;
-        let waves = Waves { cycles, ..Waves::new(&mut trace, scope) };
-        let mut watchers = Watchers::attach(&mut cluster, &self.machine, None, Some(waves), None)?;
+        let waves = Some(Waves { cycles, ..Waves::new(&mut trace, scope) });
+        let options = Options { waves, ..Options::default() };
+        let mut watchers = Watchers::attach(&mut cluster, &self.machine, Some(hierarchy), options)?;
         let mut status = Status::Running;
-        while cluster.now <= violation.cycle && status == Status::Running {
+        while cluster.now() <= violation.cycle && status == Status::Running {
             status = cluster.advance(true);
             watchers.drain(&mut cluster)?;
         }
-        watchers.finish(cluster.now)?;
+        watchers.finish(cluster.now())?;
         trace
             .replay(&mut Dump::new(&check.dump, self.machine.clock, u64::MAX))
             .map_err(Error::io(check.dump.display()))?;
@@ -146,6 +215,8 @@ impl Simulation {
 /// Ends a run that is busy and yet brings no node a new byte.
 struct Watchdog {
     patience: Cycle,
+    /// Until this cycle a sound run may just be waiting. A foreign module may be busy all the while.
+    grace: Cycle,
     total: u64,
     lacking: u64,
     /// The busy cycles at which it last saw progress, and at which it looks next.
@@ -154,13 +225,13 @@ struct Watchdog {
 }
 
 impl Watchdog {
-    fn new(cluster: &Cluster, patience: Cycle) -> Self {
+    fn new(cluster: &Cluster, patience: Cycle, grace: Cycle) -> Self {
         let total = Self::lacking(cluster);
-        Self { patience, total, lacking: total, progress_at: 0, next_look: 0 }
+        Self { patience, grace, total, lacking: total, progress_at: 0, next_look: 0 }
     }
 
     fn lacking(cluster: &Cluster) -> u64 {
-        cluster.stations.iter().map(|station| station.journal.lacking).sum()
+        cluster.endpoints.components.iter().map(|station| station.journal.lacking).sum()
     }
 
     /// Whether its patience has run out. It looks at all nodes seldom enough to cost nothing.
@@ -170,7 +241,7 @@ impl Watchdog {
         }
         self.next_look = cluster.busy_cycles + 512;
         let lacking = Self::lacking(cluster);
-        if std::mem::replace(&mut self.lacking, lacking) != lacking {
+        if std::mem::replace(&mut self.lacking, lacking) != lacking || cluster.now() < self.grace {
             self.progress_at = cluster.busy_cycles;
         }
         progress.inspect(|tell| tell(1.0 - lacking as f64 / self.total as f64));

@@ -1,34 +1,25 @@
 //! Puts taps on a cluster, and merges what they see in the order of time.
 
 use super::capture::Capture;
-use super::instances::{node_scope, of_crossbar, of_node, switch_scope};
+use super::instances::{Hierarchy, Owner};
 use super::selection::Selection;
-use super::{Check, Waves};
+use super::{LinkEvent, Options, Waves};
+use crate::cluster::{Cluster, Tap, Watch};
 use crate::error::ensure;
-use crate::kernel::{Captured, Cluster, Tap, Watch};
 use crate::scenario::Machine;
 use crate::{Error, Result};
-use railcast_hw::crossbar::Crossbar;
+use railcast_hw::link::End;
 use railcast_hw::monitor::{Monitors, Violation};
-use railcast_hw::node::Site;
 use railcast_hw::signal::Signal;
 use railcast_hw::{Config, Cycle, NodeId, Rail};
 use railcast_waves::{Recorder, Sink, Variable};
-use std::io::Write;
 
 /// Checks what `waves` asks for, and counts the signals.
-pub(super) fn count_signals(config: &Config, waves: &Waves) -> Result<u64> {
+pub(super) fn count_signals(config: &Config, hierarchy: &Hierarchy, waves: &Waves) -> Result<u64> {
     ensure!(!waves.cycles.is_empty(), "--from is {}, which is past --to", waves.cycles.start);
     let mut selection = Selection::new(&waves.signals)?;
-    let modules = of_node(config, NodeId(0));
-    for node in (0..config.nodes as u16).map(NodeId) {
-        for (site, module) in &modules {
-            selection.choose(&node_scope(node, *site), &module.signals);
-        }
-    }
-    let signals = of_crossbar(&Crossbar::new(config, Rail(0)), config.nodes, Rail(0)).signals;
-    for rail in Rail::first(config.rails) {
-        selection.choose(&switch_scope(rail), &signals);
+    for (scope, signals) in Owner::all(config).flat_map(|owner| hierarchy.modules(owner)) {
+        selection.choose(&scope, signals);
     }
     selection.check().map(|()| selection.count)
 }
@@ -36,28 +27,26 @@ pub(super) fn count_signals(config: &Config, waves: &Waves) -> Result<u64> {
 pub(super) struct Watchers<'a> {
     sink: Option<&'a mut (dyn Sink + Send)>,
     capture: Option<Capture<'a>>,
-    /// The nodes that have a tap, and the modules of any node.
+    links: Option<&'a (dyn Fn(LinkEvent) + Sync)>,
+    /// The nodes that have a tap.
     tapped: Vec<usize>,
-    sites: Vec<Site>,
     end: Cycle,
 }
 
 impl<'a> Watchers<'a> {
+    /// `hierarchy` is needed for waves and monitors.
     pub fn attach(
         cluster: &mut Cluster,
         machine: &Machine,
-        check: Option<&Check>,
-        waves: Option<Waves<'a>>,
-        capture: Option<&'a mut (dyn Write + Send)>,
+        hierarchy: Option<&Hierarchy>,
+        options: Options<'a>,
     ) -> Result<Self> {
-        let config = &machine.config;
+        let Options { check, waves, capture, links, .. } = options;
         let mut selection =
             waves.as_ref().map(|waves| Selection::new(&waves.signals)).transpose()?;
         let recorded = waves.as_ref().map_or(0..0, |waves| waves.cycles.clone());
-        let is_watched = check.is_some() || waves.is_some();
-        let modules = if is_watched { of_node(config, NodeId(0)) } else { Vec::new() };
         let mut variables = Vec::new();
-        let mut watch = |scope: String, signals: &[Signal]| {
+        let mut watch = |(scope, signals): (String, &[Signal])| {
             let chosen = selection.as_mut().map(|selection| selection.choose(&scope, signals));
             let recorder = chosen.filter(|chosen| !chosen.is_empty()).map(|chosen| {
                 let recorder = Recorder::new(variables.len(), chosen.iter().copied());
@@ -66,61 +55,79 @@ impl<'a> Watchers<'a> {
                 variables.extend(chosen.into_iter().map(variable));
                 recorder
             });
-            Watch { recorder, monitors: check.map(|check| Monitors::new(signals, check.gap_bytes)) }
-        };
-        let tap = |mut watches: Vec<Watch>, arriving: Vec<Captured>| {
-            if check.is_none() && watches.iter().all(|watch| watch.recorder.is_none()) {
-                watches.clear();
+            Watch {
+                recorder,
+                monitors: check.as_ref().map(|check| Monitors::new(signals, check.gap_bytes)),
             }
-            (!watches.is_empty() || !arriving.is_empty())
-                .then(|| Box::new(Tap::new(watches, recorded.clone(), arriving)))
         };
-        for (node, station) in cluster.stations.iter_mut().enumerate() {
-            let watches = modules.iter().map(|(site, module)| {
-                watch(node_scope(NodeId(node as u16), *site), &module.signals)
-            });
-            let interfaces =
-                (node * config.rails..(node + 1) * config.rails).filter(|_| capture.is_some());
-            let arriving = interfaces.map(|interface| Captured {
-                cycle: 0,
-                interface: interface as u32,
-                bytes: Vec::new(),
-            });
-            station.tap = tap(watches.collect(), arriving.collect());
-        }
-        if is_watched {
-            let signals = of_crossbar(&cluster.fabrics[0].crossbar, config.nodes, Rail(0)).signals;
-            for (fabric, rail) in cluster.fabrics.iter_mut().zip(Rail::first(config.rails)) {
-                fabric.tap = tap(vec![watch(switch_scope(rail), &signals)], Vec::new());
+        let (stations, switches) =
+            (&mut cluster.endpoints.components, &mut cluster.switches.components);
+        let taps = stations.iter_mut().map(|station| &mut station.tap);
+        let taps = taps.chain(switches.iter_mut().map(|switch| &mut switch.tap));
+        for ((tap, owner), hierarchy) in
+            taps.zip(Owner::all(&machine.config)).zip(hierarchy.into_iter().cycle())
+        {
+            let watches: Vec<_> = hierarchy.modules(owner).map(&mut watch).collect();
+            if check.is_some() || watches.iter().any(|watch| watch.recorder.is_some()) {
+                *tap = Some(Box::new(Tap::new(watches, recorded.clone())));
             }
         }
+        let tapped = (0..stations.len()).filter(|&node| stations[node].tap.is_some()).collect();
 
-        let mut sink = None;
-        if let Some(waves) = waves {
-            waves.sink.begin(&variables).map_err(Error::io("the waves"))?;
-            cluster.stop_at = recorded.start;
-            sink = Some(waves.sink);
+        if capture.is_some() || links.is_some() {
+            cluster.endpoints.ports.iter_mut().for_each(|ports| ports.log = Some(Vec::new()));
         }
-        Ok(Self {
-            sink,
-            capture: capture
-                .map(|out| Capture::new(out, machine))
-                .transpose()
-                .map_err(Error::io("the capture"))?,
-            tapped: (0..config.nodes)
-                .filter(|&node| cluster.stations[node].tap.is_some())
-                .collect(),
-            sites: modules.into_iter().map(|(site, _)| site).collect(),
-            end: recorded.end,
-        })
+        if links.is_some() {
+            cluster.switches.ports.iter_mut().for_each(|ports| ports.log = Some(Vec::new()));
+        }
+        let mut sink = waves.map(|waves| waves.sink);
+        sink.as_mut()
+            .map_or(Ok(()), |sink| sink.begin(&variables))
+            .map_err(Error::io("the waves"))?;
+        let capture = capture.map(|out| Capture::new(out, machine)).transpose();
+        let capture = capture.map_err(Error::io("the capture"))?;
+        Ok(Self { sink, capture, links, tapped, end: recorded.end })
+    }
+
+    /// Hands on what has crossed the links.
+    fn drain_links(&mut self, cluster: &mut Cluster) -> Result<()> {
+        let rails = cluster.switches.components.len();
+        let mut hear = |event: LinkEvent| {
+            let LinkEvent { node, rail, end, cycle, line } = event;
+            if let Some(capture) =
+                self.capture.as_mut().filter(|_| end == End::Node && line.line_rx.valid())
+            {
+                capture.take(node.index() * rails + rail.index(), cycle, line.line_rx);
+            }
+            self.links.iter_mut().for_each(|listener| listener(event));
+        };
+        for (node, (rail, cycle, line)) in cluster.endpoints.drain_logs() {
+            hear(LinkEvent {
+                node: NodeId(node as u16),
+                rail: Rail(rail as u8),
+                end: End::Node,
+                cycle,
+                line,
+            });
+        }
+        for (rail, (node, cycle, line)) in cluster.switches.drain_logs() {
+            hear(LinkEvent {
+                node: NodeId(node as u16),
+                rail: Rail(rail as u8),
+                end: End::Switch,
+                cycle,
+                line,
+            });
+        }
+        let written = self.capture.as_mut().map_or(Ok(()), |capture| capture.write(cluster.now()));
+        written.map_err(Error::io("the capture"))
     }
 
     /// Writes all that happened before the nodes' present cycle.
     pub fn drain(&mut self, cluster: &mut Cluster) -> Result<()> {
-        let now = cluster.now;
-        if let Some(capture) = &mut self.capture {
-            let frames = taps(cluster, &self.tapped).flat_map(|tap| tap.captured.drain(..));
-            capture.write(frames, now).map_err(Error::io("the capture"))?;
+        let now = cluster.now();
+        if self.capture.is_some() || self.links.is_some() {
+            self.drain_links(cluster)?;
         }
         let Some(sink) = &mut self.sink else { return Ok(()) };
         let watches = taps(cluster, &self.tapped).flat_map(|tap| &mut tap.watches);
@@ -151,18 +158,22 @@ impl<'a> Watchers<'a> {
     }
 
     /// The earliest broken rule before the nodes' present cycle, and its module's scope.
-    pub fn violation(&self, cluster: &Cluster) -> Option<(Violation, String)> {
-        let of_nodes = self.tapped.iter().filter_map(|&node| {
-            let (violation, module) = cluster.stations[node].tap.as_ref()?.violation.clone()?;
-            Some((violation, node_scope(NodeId(node as u16), self.sites[module])))
-        });
-        let of_crossbars = cluster.fabrics.iter().zip(0..).filter_map(|(fabric, rail)| {
-            Some((fabric.tap.as_ref()?.violation.clone()?.0, switch_scope(Rail(rail))))
-        });
-        of_nodes
-            .chain(of_crossbars)
-            .filter(|(violation, _)| violation.cycle < cluster.now)
-            .min_by_key(|(violation, _)| violation.cycle)
+    pub fn violation(
+        &self,
+        cluster: &Cluster,
+        hierarchy: &Hierarchy,
+    ) -> Option<(Violation, String)> {
+        let (stations, switches) = (&cluster.endpoints.components, &cluster.switches.components);
+        let of_nodes =
+            self.tapped.iter().map(|&node| (Owner::Node(NodeId(node as u16)), &stations[node].tap));
+        let of_switches =
+            switches.iter().zip(0..).map(|(switch, rail)| (Owner::Switch(Rail(rail)), &switch.tap));
+        let (owner, (violation, module)) = of_nodes
+            .chain(of_switches)
+            .filter_map(|(owner, tap)| Some((owner, tap.as_ref()?.violation.as_ref()?)))
+            .filter(|(_, (violation, _))| violation.cycle < cluster.now())
+            .min_by_key(|(_, (violation, _))| violation.cycle)?;
+        Some((violation.clone(), hierarchy.modules(owner).nth(*module)?.0))
     }
 
     /// Closes the files of a run that ends before cycle `end`.
@@ -177,9 +188,11 @@ impl<'a> Watchers<'a> {
 
 /// The taps of the `tapped` nodes, then the crossbars'.
 fn taps<'c>(cluster: &'c mut Cluster, tapped: &[usize]) -> impl Iterator<Item = &'c mut Tap> {
-    let (mut stations, mut next) = (cluster.stations.iter_mut(), 0);
+    let (mut stations, mut next) = (cluster.endpoints.components.iter_mut(), 0);
     let of_nodes = tapped.iter().filter_map(move |&node| {
         stations.nth(node - std::mem::replace(&mut next, node + 1))?.tap.as_deref_mut()
     });
-    of_nodes.chain(cluster.fabrics.iter_mut().filter_map(|fabric| fabric.tap.as_deref_mut()))
+    of_nodes.chain(
+        cluster.switches.components.iter_mut().filter_map(|switch| switch.tap.as_deref_mut()),
+    )
 }

@@ -2,7 +2,7 @@
 
 use super::dialect::Dialect;
 use super::{Row, Sweep, VERSION, fingerprint};
-use crate::simulation::footprint::REFUSAL;
+use crate::limits::REFUSAL;
 use std::collections::{BTreeMap, HashSet};
 
 /// The columns that are empty in the row of a point that did not run.

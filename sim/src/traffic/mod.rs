@@ -2,24 +2,27 @@
 
 mod latency;
 mod source;
+mod terminal;
 
 pub use source::Pattern;
 
+use crate::cluster::{Order, Slot, Switch};
 use crate::error::ensure;
-use crate::kernel::Order;
+use crate::footprint;
+use crate::kernel::{self, Kernel, Status};
 use crate::scenario::text_of;
-use crate::simulation::footprint;
 use crate::{Limits, Result, Scenario};
-use latency::{BATCHES, Latencies};
+use latency::Latencies;
 use railcast_hw::crossbar::Crossbar;
 use railcast_hw::frame::{GAP_BYTES, MIN_BYTES};
-use railcast_hw::link::{End, LineOut, Link, Wire};
+use railcast_hw::link::{ByteTime, Credits, Link};
 use railcast_hw::primitives::stream;
 use railcast_hw::{Config, Cycle, NEVER, Policy, Queues, Rail};
 use rand::seq::SliceRandom;
 use serde::Serialize;
 use serde_json::json;
 use source::Source;
+use terminal::Terminal;
 
 const MOST_CYCLES: Cycle = 1 << 40;
 
@@ -86,17 +89,6 @@ pub struct Measurement {
     pub settled: bool,
 }
 
-/// What one output has delivered.
-#[derive(Clone, Copy, Default)]
-struct Sink {
-    /// The measured byte times that its frames and their gaps took, and when the last one ends.
-    busy: u64,
-    free: u64,
-    /// The beat within the present frame, and that frame's source.
-    place: u32,
-    source: usize,
-}
-
 impl Traffic {
     /// Checks this traffic against `scenario`, and returns the crossbar's constants.
     pub fn check(&self, scenario: &Scenario, limits: Limits) -> Result<Config> {
@@ -124,57 +116,33 @@ impl Traffic {
     pub fn measure(&self, scenario: &Scenario, limits: Limits) -> Result<Measurement> {
         let config = self.check(scenario, limits)?;
         let (ports, latency, lead) =
-            (config.nodes, config.link_latency, Order::lead(&config, None));
+            (config.nodes, config.link_latency, kernel::lead(&config, None));
         let slot_bytes = u64::from(self.frame + GAP_BYTES);
         let cycles = self.cycles.unwrap_or(500 * slot_bytes);
         let warm_up =
             self.warm_up.unwrap_or(cycles / 4 + 2 * latency + config.switch.latency + slot_bytes);
         let measured = warm_up..warm_up + cycles;
 
-        let mut crossbar = Crossbar::new(&config, Rail(0));
-        let mut links = vec![Link::new(latency, lead, NEVER); ports];
-        let (mut sources, mut sinks) = (self.sources(&config), vec![Sink::default(); ports]);
+        let terminal = |source| Terminal::new(source, measured.clone(), latency);
+        let terminals = self.sources(&config).into_iter().map(terminal).collect();
+        let switch = Switch::new(Slot::Stock(Crossbar::new(&config, Rail(0))), Order::Fast);
+        let links = (0..ports).map(|port| (port, 0, Link::new(latency, lead, NEVER)));
+        let mut kernel = Kernel::new(terminals, vec![switch], links, lead, 1);
         let (mut frames_by_input, mut latencies) = (vec![0; ports], Latencies::default());
-        for start in (0..measured.end).step_by(lead as usize) {
-            let window = start..measured.end.min(start + lead);
-            for ((link, source), sink) in links.iter_mut().zip(&mut sources).zip(&mut sinks) {
-                for now in window.clone() {
-                    let line = link.take(End::Node, now);
-                    let beat = line.line_rx;
-                    link.send(
-                        End::Node,
-                        now,
-                        LineOut { line_tx: source.beat(now), line_rx_credit: beat.valid().into() },
-                    );
-                    source.room += u32::from(line.line_tx_credit);
-                    if !beat.valid() {
-                        continue;
-                    }
-                    if sink.place == 0 {
-                        let start = sink.free.max(8 * now);
-                        sink.free = start + slot_bytes;
-                        let end = sink.free.min(8 * measured.end);
-                        sink.busy += end.saturating_sub(start.max(8 * measured.start));
-                    } else if sink.place == 1 {
-                        sink.source = beat.data() as usize;
-                    } else if sink.place == 2 && measured.contains(&now) {
-                        frames_by_input[sink.source] += 1;
-                        let batch = (now - measured.start) * BATCHES as Cycle / cycles;
-                        latencies.add(batch as usize, now - 2 - 2 * latency - beat.data());
-                    }
-                    sink.place = if beat.last() { 0 } else { sink.place + 1 };
-                }
+        let mut status = Status::Running;
+        while status == Status::Running {
+            status = kernel.advance(false);
+            for terminal in &mut kernel.endpoints.components {
+                terminal.count(&mut frames_by_input, &mut latencies);
             }
-            let arriving: Vec<_> = (0..ports as u16)
-                .filter(|&port| links[usize::from(port)].idle_from(End::Switch) > start)
-                .collect();
-            crossbar.run(window, &mut links, &arriving, |_| ());
         }
 
+        let terminals = &kernel.endpoints.components;
         let share = |busy: u64| busy as f64 / (8 * cycles) as f64;
         let frames: u64 = frames_by_input.iter().sum();
         let squares: f64 = frames_by_input.iter().map(|&count| (count as f64).powi(2)).sum();
-        let keeps_up = |source: &Source| source.born() / 8 + cycles / MOST_BACKLOG >= measured.end;
+        let keeps_up =
+            |source: &Source| source.born().cycle() + cycles / MOST_BACKLOG >= measured.end;
         Ok(Measurement {
             ports,
             queues: config.switch.queues,
@@ -184,13 +152,16 @@ impl Traffic {
             frame: self.frame,
             warm_up_cycles: warm_up,
             cycles,
-            throughput: share(sinks.iter().map(|sink| sink.busy).sum()) / ports as f64,
-            peak_output_throughput: share(sinks.iter().map(|sink| sink.busy).max().unwrap_or(0)),
+            throughput: share(terminals.iter().map(|terminal| terminal.busy).sum()) / ports as f64,
+            peak_output_throughput: share(
+                terminals.iter().map(|terminal| terminal.busy).max().unwrap_or(0),
+            ),
             mean_latency_cycles: latencies.mean(),
             p99_latency_cycles: latencies.p99(),
             max_latency_cycles: latencies.longest,
             fairness: (frames > 0).then(|| (frames as f64).powi(2) / (ports as f64 * squares)),
-            settled: latencies.is_steady() && sources.iter().all(keeps_up),
+            settled: latencies.is_steady()
+                && terminals.iter().all(|terminal| keeps_up(&terminal.source)),
             frames_by_input,
         })
     }
@@ -208,12 +179,11 @@ impl Traffic {
                 ports,
                 port,
                 frame_bytes: self.frame,
-                max_beats: config.max_beats(),
                 stream: stream(config.seed, "source", port.into()),
                 slot: 0,
                 destination: if self.pattern == Pattern::Permutation { next } else { 0 },
-                room: config.switch.buffer,
-                free: 0,
+                credits: Credits::new(config.switch.buffer, config.max_beats()),
+                free: ByteTime(0),
                 sent: 0,
             })
             .collect();

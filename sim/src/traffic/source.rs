@@ -1,6 +1,7 @@
 //! A seeded source of frames, with an unbounded queue.
 
 use railcast_hw::frame::{GAP_BYTES, Mac};
+use railcast_hw::link::{ByteTime, Credits};
 use railcast_hw::primitives::Stream;
 use railcast_hw::{Beat, Cycle, NodeId, Rail};
 use rand::RngExt;
@@ -10,7 +11,8 @@ use serde::Serialize;
 const BURST: f64 = 16.0;
 
 /// Where frames go.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 #[serde(rename_all = "lowercase")]
 pub enum Pattern {
     /// Each frame to any port, the sender's own included.
@@ -31,14 +33,13 @@ pub(super) struct Source {
     pub ports: u16,
     pub port: u16,
     pub frame_bytes: u32,
-    pub max_beats: u32,
     pub stream: Stream,
     /// The head of the queue: its slot and its destination.
     pub slot: u64,
     pub destination: u16,
-    pub room: u32,
+    pub credits: Credits,
     /// The byte time at which the line is free, and the beats of this frame so far.
-    pub free: u64,
+    pub free: ByteTime,
     pub sent: u32,
 }
 
@@ -60,25 +61,26 @@ impl Source {
     }
 
     /// The byte time at which the head of the queue is born.
-    pub fn born(&self) -> u64 {
-        self.slot.saturating_mul((self.frame_bytes + GAP_BYTES).into())
+    pub fn born(&self) -> ByteTime {
+        ByteTime(self.slot.saturating_mul((self.frame_bytes + GAP_BYTES).into()))
     }
 
     /// The beat for cycle `now`. A frame's second beat is its source, and its third its birth.
     #[inline(always)]
     pub fn beat(&mut self, now: Cycle) -> Beat {
-        let slot_bytes = u64::from(self.frame_bytes + GAP_BYTES);
         let born = self.born();
         let data = match self.sent {
-            0 if born.max(self.free) / 8 > now || self.room < self.max_beats => return Beat::IDLE,
+            0 if born.max(self.free).cycle() > now || !self.credits.allow_frame() => {
+                return Beat::IDLE;
+            }
             0 => {
-                self.free = born.max(self.free).max(8 * now) + slot_bytes;
+                self.free = born.max(self.free).start(now).after(self.frame_bytes, 0);
                 Mac::of(Rail(0), NodeId(self.destination)).0
             }
             1 => self.port.into(),
-            _ => born / 8,
+            _ => born.cycle(),
         };
-        self.room -= 1;
+        self.credits.spend();
         let left = self.frame_bytes - 8 * self.sent;
         if left > 8 {
             self.sent += 1;

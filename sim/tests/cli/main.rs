@@ -1,5 +1,6 @@
 //! The command line, as a user's shell sees it.
 #![cfg(unix)]
+#![cfg(feature = "cli")]
 
 mod commands;
 mod diff;

@@ -91,3 +91,32 @@ fn a_fast_link_keeps_its_rate_until_the_memorys_latency_outgrows_the_adapters_qu
     let report = deliver(&format!("{fast} bytes=1MiB memory.latency=20us"));
     assert_eq!(report.bottleneck, Some(Latency), "{report}");
 }
+
+/// The monitor that counts sees a port's inside. Here its line must agree.
+#[test]
+fn a_ports_sending_and_overhead_are_what_its_line_shows() {
+    for settings in [
+        "algorithm=exchange bytes=30001",
+        "bytes=999 link.max_frame=64",
+        "algorithm=chain faults.bit_error_rate=1e-5",
+    ] {
+        let (report, events) = crate::links(&crate::simulation(settings), Default::default());
+        for port in &report.ports {
+            let is_its = |event: &&railcast::LinkEvent| {
+                (event.node, event.rail, event.end)
+                    == (port.node, port.rail, railcast::hw::link::End::Switch)
+            };
+            let beats: Vec<_> =
+                events.iter().filter(is_its).map(|event| event.line.line_rx).collect();
+            let frames = beats.iter().filter(|beat| beat.last()).count() as u64;
+            let byte_times =
+                beats.iter().map(|beat| u64::from(beat.size())).sum::<u64>() + 20 * frames;
+            // A frame that follows a pause loses the odd bytes of the gap before it.
+            let busy = 8 * (port.sending + port.overhead);
+            assert!(
+                (byte_times - 7 * frames..=byte_times).contains(&busy),
+                "{settings}: {port:?}, {byte_times}"
+            );
+        }
+    }
+}

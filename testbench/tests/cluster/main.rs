@@ -5,14 +5,17 @@ mod bottlenecks;
 mod faults;
 mod inputs;
 mod keys;
+mod orders;
 mod patent;
 mod random;
+mod replace;
 mod schedules;
+mod seeds;
 mod switch;
 mod waves;
 
 use railcast::waves::{Dump, Trace};
-use railcast::{Check, Cycle, Options, Outcome, Report, Scenario, Simulation, Waves};
+use railcast::{Check, Cycle, LinkEvent, Options, Outcome, Report, Scenario, Simulation, Waves};
 use railcast_testbench::waves_path;
 
 /// Runs that move more bytes than this go without monitors, which sample every signal in every cycle.
@@ -46,6 +49,19 @@ fn attempt(simulation: &Simulation) -> Outcome {
         outcome.report.error.unwrap()
     );
     outcome
+}
+
+/// A run's report, and all that crosses its links in the order of time.
+fn links(simulation: &Simulation, options: Options) -> (Report, Vec<LinkEvent>) {
+    let events = std::sync::Mutex::new(Vec::new());
+    let note = |event| events.lock().unwrap().push(event);
+    let Options { threads, no_sleep, reverse, window, .. } = options;
+    let options =
+        Options { links: Some(&note), threads, no_sleep, reverse, window, ..Options::default() };
+    let report = simulation.run(options).unwrap().report;
+    let mut events = events.into_inner().unwrap();
+    events.sort_by_key(|event| (event.cycle, event.node, event.rail, event.end as u8));
+    (report, events)
 }
 
 /// A run that must deliver.

@@ -45,7 +45,7 @@ fn loop_back(bench: &mut Bench, damaged: u64) -> Vec<u8> {
         bench.tick(&mut adapter, std::mem::replace(&mut inputs, next));
     }
     assert_eq!(adapter.wake_at(), None);
-    let marks: Vec<_> = adapter.marks().map(|mark| (mark.queue, mark.depth)).collect();
+    let marks: Vec<_> = adapter.marks().iter().map(|mark| (mark.queue, mark.depth)).collect();
     let depths = [
         ("commands", 16),
         ("urgent_commands", 16),

@@ -1,11 +1,10 @@
-//! The crossbar alone, and as a rail with its links.
+//! The crossbar, with the far ends of its lines played by drivers.
 
 use crate::small;
 use insta::assert_snapshot;
 use railcast_hw::crossbar::{Crossbar, CrossbarIn, PortCounters};
-use railcast_hw::link::{End, Link, Wire};
 use railcast_hw::primitives::stream;
-use railcast_hw::{Config, Cycle, Module, NEVER, NodeId, Policy, Queues, Rail};
+use railcast_hw::{Config, Cycle, Module, NodeId, Policy, Queues, Rail};
 use railcast_testbench::frames::{address, pattern};
 use railcast_testbench::{Bench, Line, Scoreboard, Source, bench};
 use rand::RngExt;
@@ -209,10 +208,8 @@ fn a_permutation_runs_at_the_line_rate_at_every_size() {
     }
 }
 
-type Received = Vec<(Cycle, Vec<u8>)>;
-
-/// Random frames over a crossbar and its links, in windows of `lead` cycles.
-fn rail(config: &Config, lead: Cycle, seed: u64) -> (Vec<Received>, Vec<PortCounters>) {
+/// Random frames, some for the group and some for nobody, under back-pressure.
+fn rail(config: &Config, seed: u64) {
     let (mut lines, mut random) = (lines(config, 0.7), stream(seed, "test", 0));
     let mut boards: Vec<Scoreboard<Vec<u8>>> = vec![Scoreboard::default(); 4];
     for mark in 0..120 {
@@ -224,49 +221,43 @@ fn rail(config: &Config, lead: Cycle, seed: u64) -> (Vec<Received>, Vec<PortCoun
             boards[port].expect_in(2 * src + usize::from(dst == GROUP), frame.clone());
         }
     }
-    let (mut crossbar, mut links) =
-        (Crossbar::new(config, Rail(1)), vec![Link::new(6, 6, NEVER); 4]);
-    for start in (0..6000).step_by(lead as usize) {
-        for ((line, link), port) in lines.iter_mut().zip(&mut links).zip(0..) {
-            for now in start..start + lead {
-                line.withholds = (now + 50 * port) % 200 < 60;
-                let arriving = link.take(End::Node, now);
-                let out = line.exchange(railcast_hw::link::LineOut {
-                    line_tx: arriving.line_rx,
-                    line_rx_credit: arriving.line_tx_credit,
-                });
-                link.send(
-                    End::Node,
-                    now,
-                    railcast_hw::link::LineOut {
-                        line_tx: out.line_rx,
-                        line_rx_credit: out.line_tx_credit,
-                    },
-                );
-            }
-        }
-        let arriving: Vec<_> = (0..4)
-            .filter(|&port| links[usize::from(port)].idle_from(End::Switch) > start)
-            .collect();
-        let run = || crossbar.run(start..start + lead, &mut links, &arriving, |_| ());
-        assert_eq!(allocation_counter::measure(run).count_total, 0, "clocking allocates nothing");
+    let mut crossbar = Crossbar::new(config, Rail(1));
+    for now in 0..6000 {
+        let exchange = |((line, out), port): ((&mut Line, _), Cycle)| {
+            line.withholds = (now + 50 * port) % 200 < 60;
+            line.exchange(out)
+        };
+        let inputs: Vec<_> =
+            lines.iter_mut().zip(crossbar.outputs().lines()).zip(0..).map(exchange).collect();
+        let clock = || crossbar.clock(now, CrossbarIn { fields: &inputs });
+        assert_eq!(allocation_counter::measure(clock).count_total, 0, "clocking allocates nothing");
     }
     for (line, board) in lines.iter().zip(&mut boards) {
         board.observe(line.received.iter().map(|(_, frame)| frame.clone()));
         assert_eq!(line.room(), config.switch.buffer, "every credit comes back");
     }
-    assert_eq!(crossbar.work_at(), None);
-    (lines.into_iter().map(|line| line.received).collect(), crossbar.counters().collect())
+    assert_eq!(crossbar.wake_at(), None);
 }
 
 #[test]
-fn a_rail_delivers_under_every_pairing_and_the_same_in_any_window() {
+fn a_table_may_lead_several_nodes_to_one_port() {
+    let config = Config { nodes: 2, ..small() };
+    let crossbar = Crossbar::with_routes(&config, Rail(1), 2, vec![0, 1, 1, 0, 1]);
+    let mut rig =
+        Rig { crossbar, ..Rig::new(bench!(), &config, &[(0, 4), (0, 2), (1, 3), (1, 5)]) };
+    rig.run(100);
+    assert_eq!([rig.sources(0), rig.sources(1)], [vec![1], vec![0, 0]]);
+    assert_eq!(rig.crossbar.counters().map(|port| port.unroutable).sum::<u64>(), 1);
+}
+
+#[test]
+fn a_rail_delivers_under_every_pairing() {
     for (seed, (queues, arbiter)) in (0..).zip(PAIRINGS) {
         for buffer in [12, 40] {
             let mut config = Config { adapter_buffer: buffer, ..with(queues, arbiter) };
             (config.switch.buffer, config.switch.slot, config.switch.iterations) =
                 (buffer, 1 + seed % 3, 1 + seed as u32 % 2);
-            assert_eq!(rail(&config, 1, seed), rail(&config, 6, seed), "{queues:?} {arbiter:?}");
+            rail(&config, seed);
         }
     }
 }

@@ -198,9 +198,9 @@ fn reads_in_flight_cover_the_latency_and_stop_at_a_full_ring() {
     let config = Config { memory_latency: 200, max_frame: 1518, bytes: 8192, ..small() };
     assert_eq!(
         [
-            Reader::capacity(&config),
-            Reader::capacity(&Config::default()),
-            Reader::capacity(&small())
+            Reader::new(&config).parameters()[0].1,
+            Reader::new(&Config::default()).parameters()[0].1,
+            Reader::new(&small()).parameters()[0].1
         ],
         [8192, 4096, 512]
     );

@@ -1,5 +1,5 @@
 use insta::assert_snapshot;
-use railcast_hw::link::{End, Ends, Flip, LineOut, Link, Noise, Wire};
+use railcast_hw::link::{End, Ends, Flip, LineOut, Link, Noise};
 use railcast_hw::primitives::stream;
 use railcast_hw::{Beat, Module, NEVER};
 use railcast_testbench::frames::pattern;
@@ -78,30 +78,22 @@ fn bits_flip_at_the_bit_error_rate_in_every_lane() {
 
 #[test]
 fn an_end_may_run_a_whole_window_ahead() {
-    assert_eq!(
-        [Link::slots(32, 32, false), Link::slots(33, 1, false), Link::slots(32, 32, true)],
-        [64, 64, 256]
-    );
     let mut link = Link::new(8, 8, NEVER);
+    let line = |start, now| {
+        let line_tx = if now < start + 12 { Beat::full(now) } else { Beat::IDLE };
+        (line_tx, if (start + 1..start + 14).contains(&now) { 2 } else { 0 })
+    };
     for start in (0..90).step_by(15) {
-        assert_eq!(
-            link.send_beats(End::Node, start, (start..start + 12).map(Beat::full)),
-            start + 12
-        );
-        link.send_credits(End::Node, start + 1..start + 14, 2);
-        let window = start + 8..start + 23;
+        link.plug(End::Node).each(start..start + 15, |now, mut pins| {
+            pins.put_beat(line(start, now).0);
+            pins.put_credit(line(start, now).1);
+            true
+        });
+        link.sent(End::Node, start..start + 15);
         assert_eq!((link.idle_from(End::Switch), link.idle_from(End::Node)), (start + 22, 0));
-        assert!(
-            (start..start + 12).all(|cycle| link.beat(End::Switch, cycle + 8) == Beat::full(cycle))
-        );
-        assert!(
-            link.beats(End::Switch, start + 8..start + 20)
-                .zip(start..)
-                .all(|(beat, cycle)| beat == Beat::full(cycle))
-        );
-        assert_eq!(
-            (link.take_beats(End::Switch, window.clone()), link.take_credits(End::Switch, window)),
-            (12, 26)
-        );
+        for now in start..start + 15 {
+            let arrived = link.take(End::Switch, now + 8);
+            assert_eq!((arrived.line_rx, arrived.line_tx_credit), line(start, now));
+        }
     }
 }

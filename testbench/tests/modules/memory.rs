@@ -38,7 +38,6 @@ fn every_access_takes_exactly_the_latency_at_full_bandwidth() {
             Config { memory_latency, memory_rate: 3 * ONE_WORD_PER_CYCLE, ..small() },
         );
         let mut memory = memory(&config);
-        assert_eq!(Memory::reads_in_flight(&config), 3 * memory_latency as usize);
         for cycle in 0..200 {
             let reads = Rails(if cycle < 100 { 7 } else { 0 });
             bench.tick(

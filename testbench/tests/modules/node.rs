@@ -2,13 +2,18 @@
 
 use crate::{send, small};
 use railcast_hw::frame::Descriptor;
-use railcast_hw::link::{End, LineIn, LineOut, Link, Wire};
+use railcast_hw::link::{End, LineIn, LineOut, Link};
+use railcast_hw::monitor::{Activity, AdapterMonitor, Observer};
 use railcast_hw::node::adapter::rx_control::Verdict;
+use railcast_hw::node::adapter::{Clocks, Nets};
 use railcast_hw::node::cpu::Cpu;
 use railcast_hw::node::memory::Memory;
-use railcast_hw::node::{Activity, Firmware, Host, Node, NodeIn, Observer, Probe, Site};
+use railcast_hw::node::wires::FromCore;
+use railcast_hw::node::{Firmware, Host, Node, NodeIn};
 use railcast_hw::signal::{self, Rails};
-use railcast_hw::{Config, Cycle, Module, NEVER, NodeId, ONE_WORD_PER_CYCLE, Rail};
+use railcast_hw::{
+    Config, Cycle, Module, NEVER, NodeId, ONE_WORD_PER_CYCLE, Probe, Rail, Site, Turn,
+};
 use railcast_testbench::frames::{body, pattern, with_fcs};
 use railcast_testbench::{Line, Scoreboard, Source, bench};
 
@@ -89,7 +94,7 @@ fn a_node_stores_each_frame_and_passes_it_on() {
     for (rail, line) in (0..).zip(&lines) {
         let (mut board, mut offset) = (Scoreboard::default(), 2000 * u64::from(1 - rail));
         for length in LENGTHS {
-            assert_eq!(node.memory().contents()[offset as usize..][..length], pattern(length));
+            assert_eq!(node.core.memory.contents()[offset as usize..][..length], pattern(length));
             board.expect(with_fcs(&body(rail, (1, 3), [1, 0], offset, &pattern(length))));
             offset += length as u64;
         }
@@ -103,53 +108,48 @@ fn a_node_stores_each_frame_and_passes_it_on() {
         });
         board.observe(line.received.iter().map(|(_, frame)| frame.clone()));
     }
-    assert_eq!(
-        (node.wake_at(), node.system_controller().usage().cpu_words, node.cpu().busy_cycles(1500)),
-        (None, 22, 5 * 43)
-    );
+    assert_eq!((node.wake_at(), node.core.cpu.busy_cycles(1500)), (None, 5 * 43));
 }
 
 /// Everything that can be seen of a node from outside.
 #[derive(Debug, Default, PartialEq)]
 struct Seen {
-    events: Vec<String>,
+    /// Each with its cycle.
+    events: Vec<(Cycle, String)>,
     ports: [Vec<(Cycle, Activity)>; 2],
     backlog: Vec<(Cycle, Rails)>,
     lines: [Vec<(Cycle, LineIn)>; 2],
     samples: Vec<Vec<u64>>,
     sites: Vec<String>,
+    /// The rail whose monitor is speaking.
+    rail: Rail,
+}
+
+impl Seen {
+    fn note(&mut self, cycle: Cycle, what: String) {
+        let place = self.events.partition_point(|event| event.0 <= cycle);
+        self.events.insert(place, (cycle, format!("{cycle} {} {what}", self.rail)));
+    }
 }
 
 impl Observer for Seen {
-    fn port(&mut self, rail: Rail, cycle: Cycle, activity: Activity, frame: &Descriptor) {
-        let port = &mut self.ports[rail.index()];
-        port.extend(
-            (activity == Activity::Sending
-                || port.last().map_or(Activity::Idle, |last| last.1) != activity)
-                .then_some((cycle, activity)),
-        );
-        self.events.extend(
-            (activity == Activity::Sending)
-                .then(|| format!("{cycle} {rail} sends {}", frame.offset)),
-        );
+    fn port(&mut self, cycle: Cycle, activity: Activity) {
+        self.ports[self.rail.index()].push((cycle, activity));
     }
 
-    fn backlog(&mut self, cycle: Cycle, rails: Rails) {
-        self.backlog.extend(
-            self.backlog.last().is_none_or(|last| last.1 != rails).then_some((cycle, rails)),
-        );
+    fn departs(&mut self, frame: &Descriptor) {
+        let (cycle, _) = *self.ports[self.rail.index()].last().unwrap();
+        self.note(cycle, format!("sends {}", frame.offset));
     }
 
-    fn verdict(&mut self, rail: Rail, cycle: Cycle, verdict: Verdict) {
-        self.events.push(format!("{cycle} {rail} {verdict:?}"));
+    fn ends(&mut self, _: Cycle) {}
+
+    fn verdict(&mut self, cycle: Cycle, verdict: Verdict) {
+        self.note(cycle, format!("{verdict:?}"));
     }
 
-    fn stored(&mut self, rail: Rail, cycle: Cycle, frame: &Descriptor) {
-        self.events.push(format!("{cycle} {rail} stored {}", frame.offset));
-    }
-
-    fn heard(&mut self, rail: Rail, cycle: Cycle) {
-        self.events.push(format!("{cycle} {rail} heard"));
+    fn stored(&mut self, cycle: Cycle, frame: &Descriptor) {
+        self.note(cycle, format!("stored {}", frame.offset));
     }
 }
 
@@ -161,73 +161,68 @@ impl Probe for Seen {
     }
 }
 
-/// Runs a node on real links in windows of `window` cycles. Also returns the edges that it took.
-fn watch<const SLEEP: bool>(config: &Config, window: Cycle) -> (Seen, Node, u64) {
+/// Runs a node on real links. One that `sleeps` takes only the edges that it asks for. Also
+/// returns how many it took.
+fn watch(config: &Config, turn: Turn, sleeps: bool) -> (Seen, Node, u64) {
     let (mut node, mut lines, mut seen, mut edges) =
         (node(config), lines(config), Seen::default(), 0);
     let mut links = vec![Link::new(16, 16, NEVER); 2];
-    for start in (0..3200).step_by(window as usize) {
+    let mut monitors = [0, 1].map(|rail| AdapterMonitor::new(config, Rail(rail)));
+    for now in 0..3200 {
         for ((line, link), log) in lines.iter_mut().zip(&mut links).zip(&mut seen.lines) {
-            for now in start..start + window {
-                line.withholds = now % 400 > 250;
-                let arriving = link.take(End::Switch, now);
-                log.extend((arriving != LineIn::default()).then_some((now, arriving)));
-                let out = line.exchange(LineOut {
-                    line_tx: arriving.line_rx,
-                    line_rx_credit: arriving.line_tx_credit,
-                });
-                link.send(
-                    End::Switch,
-                    now,
-                    LineOut { line_tx: out.line_rx, line_rx_credit: out.line_tx_credit },
-                );
-            }
+            line.withholds = now % 400 > 250;
+            let arriving = link.take(End::Switch, now);
+            log.extend((arriving != LineIn::IDLE).then_some((now, arriving)));
+            let out = line.exchange(LineOut {
+                line_tx: arriving.line_rx,
+                line_rx_credit: arriving.line_tx_credit,
+            });
+            link.send(
+                End::Switch,
+                now,
+                LineOut { line_tx: out.line_rx, line_rx_credit: out.line_tx_credit },
+            );
         }
-        let mut awake = false;
-        for now in start..start + window {
-            let links_down = Rails(u8::from(now >= 3104));
-            if now % 16 == 0 {
-                let inputs: Vec<_> = links.iter().map(|link| link.peek(End::Node, now)).collect();
-                node.probe(NodeIn { links_down, fields: &inputs }, &mut seen);
-            }
-            let has_work =
-                node.work_at(links_down).into_iter().chain(node.chores_at()).any(|at| at <= now);
-            assert!(has_work || !awake);
-            if !SLEEP || has_work || links.iter().any(|link| link.idle_from(End::Node) > now) {
-                awake = node.edge::<SLEEP>(
-                    now..start + window,
-                    &mut links.iter_mut().collect::<Vec<_>>(),
-                    links_down,
-                    &mut seen,
-                );
-                edges += 1;
-            }
+        let arriving: Vec<_> = links.iter_mut().map(|link| link.take(End::Node, now)).collect();
+        let inputs = NodeIn { links_down: Rails(u8::from(now >= 3104)), fields: &arriving };
+        node.probe(inputs, &mut seen);
+        let core = FromCore::sample(&node.core).to_adapters();
+        for (rail, (adapter, monitor)) in node.adapters.iter().zip(&mut monitors).enumerate() {
+            let nets = &mut Nets::default();
+            seen.rail = Rail(rail as u8);
+            let wires = adapter.wires(core.on(rail, arriving[rail]), nets);
+            monitor.watch(Clocks::ALL, now, adapter, &wires, &mut seen);
+            links[rail].send(End::Node, now, adapter.outputs().fields);
+        }
+        if !sleeps || node.reacts_to(&inputs) || node.wake_at().is_some_and(|at| at <= now) {
+            node.clock_in(now, inputs, turn);
+            edges += 1;
+        }
+        if let Some((rail, _)) = node.core.cpu.heard(now) {
+            seen.rail = rail;
+            seen.note(now + 1, "heard".to_owned());
+        }
+        let backlog = node.core.cpu.backlog();
+        if seen.backlog.last().is_none_or(|last| last.1 != backlog) {
+            seen.backlog.push((now + 1, backlog));
         }
     }
-    assert_eq!(node.work_at(Rails(1)), None);
+    assert_eq!(node.work_at(NodeIn::idle(Rails(1))), None);
     (seen, node, edges)
 }
 
 #[test]
-fn sleep_and_running_ahead_change_nothing_that_can_be_seen() {
+fn neither_sleep_nor_the_order_of_the_children_changes_a_signal() {
     let word = ONE_WORD_PER_CYCLE;
     for (memory_rate, io_rate, action_time) in
         [(word, 0, 5), (word / 8, word / 64, 1), (3 * word, word / 7, 60)]
     {
         let config = Config { memory_rate, io_rate, action_time, ..config() };
-        let (reference, slow, _) = watch::<false>(&config, 1);
-        let marks = |node: &Node| {
-            node.adapters().iter().flat_map(|adapter| adapter.marks()).collect::<Vec<_>>()
-        };
-        for window in [1, 16] {
-            let (seen, fast, edges) = watch::<true>(&config, window);
-            assert!(seen == reference, "windows of {window} at a rate of {memory_rate}");
-            assert_eq!(
-                (marks(&fast), fast.memory().contents()),
-                (marks(&slow), slow.memory().contents())
-            );
-            assert!(io_rate != 0 || edges < 1600, "an idle node is not clocked");
-        }
+        let (reference, ..) = watch(&config, Turn::Forward, false);
+        assert!(watch(&config, Turn::Reverse, false).0 == reference, "reversed at {memory_rate}");
+        let (seen, _, edges) = watch(&config, Turn::Forward, true);
+        assert!(seen == reference, "asleep at {memory_rate}");
+        assert!(io_rate != 0 || edges < 1600, "an idle node is not clocked");
     }
 }
 
@@ -299,14 +294,15 @@ fn clocking_allocates_nothing_but_the_firmwares_backlog() {
 
 #[test]
 fn an_observer_hears_the_life_of_each_frame() {
-    let (seen, node, _) = watch::<true>(&config(), 16);
-    let marks: Vec<_> = node.adapters()[0]
+    let (seen, node, _) = watch(&config(), Turn::Forward, true);
+    let marks: Vec<_> = node.adapters[0]
         .marks()
+        .iter()
         .map(|mark| format!("{} {}", mark.queue, mark.high_water))
         .collect();
     insta::assert_snapshot!(format!(
         "{}\n\nport B: {:?}\nbacklog: {:?}\nmarks of A: {}\nmodules: {}",
-        seen.events[..18].join("\n"),
+        Vec::from_iter(seen.events[..18].iter().map(|event| &*event.1)).join("\n"),
         &seen.ports[1][..12],
         &seen.backlog[..12].iter().map(|(cycle, rails)| (cycle, rails.0)).collect::<Vec<_>>(),
         marks.join(", "),

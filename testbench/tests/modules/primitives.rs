@@ -56,15 +56,16 @@ fn a_full_fifo_refuses_an_entry() {
 #[test]
 fn the_crc_equals_the_crates_at_every_length() {
     let of = |bytes: &[u8]| {
-        Beat::split(bytes).fold(Crc32::INITIAL, |crc, beat| {
-            if beat.last() { crc.bytes(beat.data(), beat.size()) } else { crc.beat(beat.data()) }
-        })
+        let (mut crc, mut beats) = (Crc32::default(), Vec::from_iter(Beat::split(bytes)));
+        let last = beats.pop().unwrap();
+        beats.iter().for_each(|beat| crc.beat(beat.data()));
+        crc.fcs(last.data(), last.size())
     };
-    assert_eq!(of(b"123456789").fcs(), 0xCBF4_3926);
-    for length in 1..80 {
+    assert_eq!(of(b"123456789"), 0xCBF4_3926);
+    for length in 1..1100 {
         let frame = frames::sealed(&frames::pattern(length));
-        assert_eq!(of(&frame[..length]).fcs().to_le_bytes(), frame[length..]);
-        assert!(of(&frame).is_residue() && !of(&frame[1..]).is_residue());
+        assert_eq!(of(&frame[..length]).to_le_bytes(), frame[length..]);
+        assert!(of(&frame) == Crc32::RESIDUE && of(&frame[1..]) != Crc32::RESIDUE);
     }
 }
 
@@ -104,7 +105,10 @@ fn a_full_frame_holds_1488_bytes_and_takes_192_cycles() {
         [84, 84, 85, 1536, 1620, 3072]
     );
     assert_eq!(Config { max_frame: 9018, ..config }.max_data(), 8984);
-    assert_eq!([0, 128, 256].map(|stretch| frame::gap_after(80, stretch)), [20, 70, 120]);
+    assert_eq!(
+        [0, 128, 256].map(|stretch| railcast_hw::link::ByteTime(0).after(80, stretch).0),
+        [100, 150, 200]
+    );
     assert_eq!(Descriptor { offset: 5, length: 7, ..Descriptor::default() }.range(), 5..12);
 }
 

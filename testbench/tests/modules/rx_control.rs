@@ -40,7 +40,7 @@ fn receive(
         bench.tick(&mut control, RxControlIn { rx_frame, rx_status, rx_data_ready });
     }
     assert_eq!(control.wake_at(), None);
-    Seen { high_water: control.mark().high_water, ..seen }
+    Seen { high_water: control.marks()[0].high_water, ..seen }
 }
 
 fn good(offset: u64, length: usize) -> Vec<u8> {

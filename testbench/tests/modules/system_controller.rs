@@ -50,13 +50,16 @@ fn the_cpu_goes_first_and_then_the_io_adapter() {
         },
         2,
     );
+    let mut usage = Usage::default();
     for _ in 0..7 {
+        usage.count(&controller.outputs());
         let (posted, io_granted) =
             (controller.outputs().posted.0 != 0, controller.outputs().io_granted);
         bench.tick(&mut controller, SystemControllerIn { post: &post, io_words, ..asking(1, 0) });
         (post.valid, io_words) = (post.valid && !posted, io_words - io_granted);
     }
-    assert_eq!(controller.usage(), Usage { cpu_words: 1, io_words: 2, adapter_words: 2 });
+    usage.count(&controller.outputs());
+    assert_eq!(usage, Usage { cpu_words: 1, io_words: 2, adapter_words: 2 });
     assert_snapshot!(bench.text(
         "post=post_valid io_words reads=read_requests posted to=command_peer io_granted read_grants"
     ));
@@ -73,9 +76,13 @@ fn a_slow_memory_spaces_the_grants() {
 fn saturated_ports_share_exactly_the_bandwidth() {
     for rate in [1, 5, 16, 24, 64] {
         let (mut bench, mut controller) = (bench!().quiet(), controller(rate));
-        (0..1600).for_each(|_| bench.tick(&mut controller, asking(0xff, 0xff)));
+        let mut usage = Usage::default();
+        for _ in 0..1600 {
+            bench.tick(&mut controller, asking(0xff, 0xff));
+            usage.count(&controller.outputs());
+        }
         assert_eq!(
-            (controller.usage().adapter_words, controller.parameters()),
+            (usage.adapter_words, controller.parameters()),
             (100 * rate, vec![("WORDS_PER_CYCLE_Q32", rate << 28)])
         );
         let count = |name, rail: u32| {

@@ -5,8 +5,8 @@ use super::names::{Var, normalise};
 use super::sampler::Sampler;
 use super::value::{Kind, differ_in_lanes};
 use super::{Comparison, Error, Options};
-use crate::dump::NAME_CHARS;
 use crate::dump::qualifiers::Qualifiers;
+use crate::text::NAME_CHARS;
 use globset::{GlobBuilder, GlobSet};
 use std::collections::HashMap;
 

@@ -1,7 +1,8 @@
 //! FST, through `fst-writer`.
 
-use super::{Item, NAME_CHARS, Writer, has_names, hierarchy, push_binary, qualifiers};
-use crate::{Variable, text};
+use super::{Item, Writer, hierarchy, push_binary, qualifiers};
+use crate::Variable;
+use crate::text::{self, NAME_CHARS, has_names};
 use fst_writer::{
     FstBodyWriter, FstFileType, FstHeaderWriter, FstInfo, FstScopeType, FstSignalId, FstSignalType,
     FstVarDirection, FstVarType, FstWriteError,

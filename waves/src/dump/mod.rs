@@ -6,16 +6,12 @@ mod vcd;
 
 use crate::{Sink, Variable, layout, owned};
 use railcast_hw::Cycle;
-use railcast_hw::signal::Format;
 use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
 
 /// What a dump's version starts with. The cycle at which the dump starts comes last in it.
 pub(crate) const SIGNATURE: &str = "railcast";
-
-/// Characters in a name that FST holds as a vector of ASCII, since its writer has no strings.
-pub(crate) const NAME_CHARS: usize = 16;
 
 /// The clock of a 64-bit data path.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -69,10 +65,6 @@ fn hierarchy(variables: &[Variable]) -> Vec<Item<'_>> {
     }
     items.extend(open.iter().map(|_| Item::Up));
     items
-}
-
-pub(crate) fn has_names(format: Format) -> bool {
-    matches!(format, Format::State(_) | Format::Node)
 }
 
 /// The eight characters of each byte in binary.
@@ -140,7 +132,7 @@ impl Dump {
 
     /// Where the layout of the dump at `path` goes.
     pub fn layout_path(path: &Path) -> PathBuf {
-        path.with_extension("gtkw")
+        layout::path_for(path)
     }
 
     /// Its layout, if that was edited, and so is left alone.

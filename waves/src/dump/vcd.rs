@@ -1,8 +1,9 @@
 //! VCD. The `vcd` crate writes the header; value lines go by table, which is fifty times as fast.
 
-use super::{Item, Writer, has_names, hierarchy, push_binary, qualifiers};
+use super::{Item, Writer, hierarchy, push_binary, qualifiers};
+use crate::Variable;
 use crate::owned::Seal;
-use crate::{Variable, text};
+use crate::text::{self, has_names};
 use railcast_hw::signal::Format;
 use std::fs::File;
 use std::io::{self, Write};

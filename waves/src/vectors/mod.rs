@@ -168,7 +168,7 @@ impl Sink for Vectors {
         // RTL has numbers where the model has names.
         let mut numeric = variables.to_vec();
         for variable in
-            numeric.iter_mut().filter(|variable| crate::dump::has_names(variable.signal.format))
+            numeric.iter_mut().filter(|variable| crate::text::has_names(variable.signal.format))
         {
             variable.signal.format = Format::Decimal;
         }

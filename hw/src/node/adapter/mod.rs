@@ -7,22 +7,22 @@
 
 pub mod host_interface;
 pub mod net_interface;
-mod paths;
 pub mod rx_control;
 pub mod tx_control;
 
+pub use crate::domains::{Clocks, Domains};
+
 use super::memory::Word;
-use super::observer::{Probe, Site};
-use crate::frame::Offer;
-use crate::link::{LineIn, LineOut, Pins};
+use crate::frame::{Descriptor, Offer};
+use crate::link::{LineIn, LineOut};
+use crate::parent::children;
 use crate::primitives::Mark;
-use crate::{Config, Cycle, Module, NOW, NodeId, Rail, signals};
+use crate::{Config, Cycle, Module, NOW, NodeId, Parts, Probe, Rail, Stages, Stock, Turn, signals};
 use host_interface::{
-    Command, HostInterface, ReadRequest, Reader, ReaderIn, WriteRequest, Writer, WriterIn,
+    Command, HostInterface, ReadRequest, ReaderIn, WriteRequest, Writer, WriterIn,
 };
-use net_interface::{NetInterface, Receiver, ReceiverIn, Transmitter, TransmitterIn};
+use net_interface::{NetInterface, ReceiverIn, TransmitterIn};
 use rx_control::{RxControl, RxControlIn, Verdict};
-use std::ops::Range;
 use tx_control::{TxControl, TxControlIn};
 
 signals! {
@@ -78,133 +78,118 @@ impl AdapterIn<'_> {
         write_grant: false,
         write_done: false,
         completion_ready: false,
-        fields: LineIn { line_rx: crate::Beat::IDLE, line_tx_credit: 0 },
+        fields: LineIn::IDLE,
     };
 }
 
-/// Four modules, wired as a send path and a receive path.
-#[derive(Clone, Debug)]
-pub struct Adapter {
-    host_interface: HostInterface,
-    tx_control: TxControl,
-    net_interface: NetInterface,
-    rx_control: RxControl,
-    rail: Rail,
-    progress: paths::Progress,
+children! {
+    /// A send path and a receive path. It has no register of its own.
+    pub struct Adapter(config: &Config, node: NodeId, rail: Rail) {
+        /// Host interface control.
+        host_interface: HostInterface = HostInterface::new(config),
+        /// Transmission control.
+        tx_control: TxControl = TxControl::new(config, node, rail),
+        /// Network interface control.
+        net_interface: NetInterface = NetInterface::new(config, rail),
+        /// Receive control.
+        rx_control: RxControl = RxControl::new(config, node, rail),
+    }
 }
 
-/// The wires of the send path.
-#[inline(always)]
-fn send_wires<'a, 'r>(
-    reader: &'r Reader,
-    tx_control: &TxControl,
-    transmitter: &Transmitter,
-    inputs: &AdapterIn<'a>,
-) -> (ReaderIn<'a>, TxControlIn<'r>, TransmitterIn) {
-    let AdapterIn { posted, command, read_grant, read_done, read_data, fields: line, .. } = *inputs;
-    let (host, control) = (reader.outputs(), tx_control.outputs());
-    let tx_frame_ready = transmitter.outputs().tx_frame_ready;
-    (
-        ReaderIn {
-            posted,
-            command,
-            read_grant,
-            read_done,
-            read_data,
-            tx_data_ready: control.tx_data_ready,
-        },
-        TxControlIn {
-            burst: host.burst,
-            buffered: host.buffered,
-            tx_data: host.tx_data,
-            tx_frame_ready,
-        },
-        TransmitterIn { tx_frame: control.tx_frame, line_tx_credit: line.line_tx_credit },
-    )
-}
-
-/// The wires of the receive path.
-#[inline(always)]
-fn receive_wires<'r>(
-    receiver: &Receiver,
-    rx_control: &'r RxControl,
-    writer: &Writer,
-    inputs: &AdapterIn,
-) -> (ReceiverIn, RxControlIn, WriterIn<'r>) {
-    let AdapterIn { write_grant, write_done, completion_ready, fields: line, .. } = *inputs;
-    let (net, control) = (receiver.outputs(), rx_control.outputs());
-    let rx_data_ready = writer.outputs().rx_data_ready;
-    (
-        ReceiverIn { line_rx: line.line_rx, rx_frame_credit: control.rx_frame_credit },
-        RxControlIn { rx_frame: net.rx_frame, rx_status: net.rx_status, rx_data_ready },
-        WriterIn {
-            header: control.header,
-            rx_data: control.rx_data,
-            write_grant,
-            write_done,
-            completion_ready,
-        },
-    )
+/// The wide wires of one cycle. A module lends its wide outputs, so they are copied here before
+/// any child is clocked.
+#[derive(Debug, Default)]
+pub struct Nets {
+    burst: Descriptor,
+    header: Descriptor,
 }
 
 impl Adapter {
     /// The adapter of `node` on `rail`, at reset.
     pub fn new(config: &Config, node: NodeId, rail: Rail) -> Self {
-        Self {
-            host_interface: HostInterface::new(config),
-            tx_control: TxControl::new(config, node, rail),
-            net_interface: NetInterface::new(config, rail),
-            rx_control: RxControl::new(config, node, rail),
-            rail,
-            progress: paths::Progress::default(),
-        }
-    }
-
-    /// How full each of its queues has been.
-    pub fn marks(&self) -> impl Iterator<Item = Mark> {
-        let HostInterface { reader, writer } = &self.host_interface;
-        reader.marks().into_iter().chain([self.rx_control.mark()]).chain(writer.marks())
-    }
-
-    /// Hints at the next `cycles`, and returns the addresses that it will read and write next.
-    pub(super) fn prefetch(&self, cycles: usize) -> [Range<u64>; 2] {
-        self.rx_control.prefetch(cycles);
-        [self.host_interface.reader.prefetch(cycles), self.host_interface.writer.prefetch(cycles)]
-    }
-
-    /// Shows each module to `probe`, with the inputs that the next edge samples.
-    pub fn probe(&self, inputs: &AdapterIn, probe: &mut impl Probe) {
-        let (host, net) = (&self.host_interface, &self.net_interface);
-        let (reader, tx_control, transmitter) =
-            send_wires(&host.reader, &self.tx_control, &net.transmitter, inputs);
-        let (receiver, rx_control, writer) =
-            receive_wires(&net.receiver, &self.rx_control, &host.writer, inputs);
-        probe.module(Site::HostInterface(self.rail), host, &(reader, writer));
-        probe.module(Site::TxControl(self.rail), &self.tx_control, &tx_control);
-        probe.module(Site::NetInterface(self.rail), net, &(transmitter, receiver));
-        probe.module(Site::RxControl(self.rail), &self.rx_control, &rx_control);
+        Self::of(&Stock, config, node, rail)
     }
 }
 
-impl Module for Adapter {
+impl<P: Parts> Adapter<P> {
+    /// The same, built from `parts`.
+    pub fn of(parts: &P, config: &Config, node: NodeId, rail: Rail) -> Self {
+        Self::build(parts, Some(rail), config, node, rail)
+    }
+
+    /// Samples every child, and gives the inputs of each.
+    #[inline(always)]
+    pub fn wires<'a>(&self, inputs: AdapterIn<'a>, nets: &'a mut Nets) -> Wires<'a> {
+        let AdapterIn { posted, command, read_grant, read_done, read_data, .. } = inputs;
+        let AdapterIn { write_grant, write_done, completion_ready, fields: line, .. } = inputs;
+        let (reader, writer) = self.host_interface.outputs();
+        let (transmitter, receiver) = self.net_interface.outputs();
+        let (tx, rx) = (self.tx_control.outputs(), self.rx_control.outputs());
+        Wires {
+            host_interface: (
+                ReaderIn {
+                    posted,
+                    command,
+                    read_grant,
+                    read_done,
+                    read_data,
+                    tx_data_ready: tx.tx_data_ready,
+                },
+                WriterIn {
+                    header: rx.header.copied_to(&mut nets.header),
+                    rx_data: rx.rx_data,
+                    write_grant,
+                    write_done,
+                    completion_ready,
+                },
+            ),
+            tx_control: TxControlIn {
+                burst: reader.burst.copied_to(&mut nets.burst),
+                buffered: reader.buffered,
+                tx_data: reader.tx_data,
+                tx_frame_ready: transmitter.tx_frame_ready,
+            },
+            net_interface: (
+                TransmitterIn { tx_frame: tx.tx_frame, line_tx_credit: line.line_tx_credit },
+                ReceiverIn { line_rx: line.line_rx, rx_frame_credit: rx.rx_frame_credit },
+            ),
+            rx_control: RxControlIn {
+                rx_frame: receiver.rx_frame,
+                rx_status: receiver.rx_status,
+                rx_data_ready: writer.rx_data_ready,
+            },
+        }
+    }
+
+    /// [`clock`](Module::clock), with the children in a given order.
+    pub fn clock_in(&mut self, now: Cycle, inputs: AdapterIn, turn: Turn) {
+        self.clock_children(now, self.wires(inputs, &mut Nets::default()), turn);
+    }
+
+    /// Shows each module of the adapter on `rail` to `probe`, with its inputs.
+    pub fn probe(&self, rail: Rail, inputs: AdapterIn, probe: &mut impl Probe) {
+        self.probe_children(Some(rail), &self.wires(inputs, &mut Nets::default()), probe);
+    }
+}
+
+impl<P: Parts> Module for Adapter<P> {
     type In<'a> = AdapterIn<'a>;
     type Out<'a> = AdapterOut<'a>;
 
+    const STAGES: Stages = Self::CHILD_STAGES;
+
     #[inline(always)]
     fn outputs(&self) -> AdapterOut<'_> {
-        let (reader, writer) =
-            (self.host_interface.reader.outputs(), self.host_interface.writer.outputs());
+        let (reader, writer) = self.host_interface.outputs();
         let (transmitter, receiver) = self.net_interface.outputs();
+        let verdict = self.rx_control.outputs().verdict;
         AdapterOut {
             read: reader.read,
             write: writer.write,
             completion: writer.completion,
             retired: reader.retired,
             retired_urgent: reader.retired_urgent,
-            dropped: !matches!(
-                self.rx_control.outputs().verdict,
-                Verdict::None | Verdict::Accepted
-            ),
+            dropped: !matches!(verdict, Verdict::None | Verdict::Accepted),
             fields: LineOut {
                 line_tx: transmitter.line_tx,
                 line_rx_credit: receiver.line_rx_credit,
@@ -213,13 +198,25 @@ impl Module for Adapter {
     }
 
     fn clock(&mut self, now: Cycle, inputs: AdapterIn) {
-        let pins = &mut Pins::new(inputs.fields);
-        self.clock_send_path(now..now + 1, inputs, pins, &mut ());
-        self.clock_receive_path(now..now + 1, inputs, pins, &mut ());
+        self.clock_in(now, inputs, Turn::Forward);
     }
 
-    #[inline(always)]
     fn wake_at(&self) -> Option<Cycle> {
-        NOW.filter(|_| self.progress.is_awake())
+        if self.reacts_to(&AdapterIn::IDLE) { NOW } else { self.first_wake() }
+    }
+
+    fn reacts_to(&self, inputs: &AdapterIn) -> bool {
+        self.any_reacts(&self.wires(*inputs, &mut Nets::default()))
+    }
+
+    /// In the order of the data's way, which ends in host interface control.
+    fn marks(&self) -> Vec<Mark> {
+        let mut marks = self.child_marks();
+        marks.sort_by_key(|mark| Writer::QUEUES.contains(&mark.queue));
+        marks
+    }
+
+    fn ram_bytes(config: &Config) -> u64 {
+        Self::child_bytes(config)
     }
 }

@@ -2,7 +2,7 @@
 
 use super::net_interface::FrameStatus;
 use crate::frame::{self, Descriptor, Header, Mac, Offer};
-use crate::prefetch::prefetch_ring;
+use crate::node::adapter::{Clocks, Domains};
 use crate::primitives::Mark;
 use crate::signal::Signals;
 use crate::{Beat, Config, Cycle, Module, NOW, NodeId, Rail, signals, states};
@@ -67,6 +67,7 @@ signals! {
 #[derive(Clone, Debug)]
 pub struct RxControl {
     ram: Box<[u64]>,
+    mask: u32,
     write: u32,
     /// The end of the last good frame.
     commit: u32,
@@ -94,6 +95,7 @@ impl RxControl {
     pub fn new(config: &Config, node: NodeId, rail: Rail) -> Self {
         Self {
             ram: vec![0; config.adapter_buffer.next_power_of_two() as usize].into(),
+            mask: config.adapter_buffer.next_power_of_two() - 1,
             write: 0,
             commit: 0,
             read: 0,
@@ -113,17 +115,6 @@ impl RxControl {
         }
     }
 
-    /// How full the buffer has been, in beats.
-    pub fn mark(&self) -> Mark {
-        let high_water = self.high_water.max(self.level()) as usize;
-        Mark { queue: "receive_buffer", high_water, depth: self.depth as usize }
-    }
-
-    pub(in crate::node) fn prefetch(&self, cycles: usize) {
-        prefetch_ring(&self.ram, self.cell(self.write), cycles + 8);
-        prefetch_ring(&self.ram, self.cell(self.read), (cycles + 8).min(self.level() as usize));
-    }
-
     #[inline(always)]
     fn level(&self) -> u32 {
         self.write.wrapping_sub(self.read)
@@ -131,14 +122,16 @@ impl RxControl {
 
     #[inline(always)]
     fn cell(&self, pointer: u32) -> usize {
-        pointer as usize & self.ram.len().wrapping_sub(1)
+        (pointer & self.mask) as usize
     }
 
+    #[inline]
     fn header_at(&self, pointer: u32) -> Header {
         Header::from_beats([0, 1, 2].map(|beat| self.ram[self.cell(pointer.wrapping_add(beat))]))
     }
 
     /// Judges the frame of `length` bytes that has just been stored.
+    #[inline]
     fn judge(&self, status: FrameStatus, length: u32) -> Verdict {
         let header = self.header_at(self.commit);
         let is_for_us =
@@ -164,6 +157,8 @@ impl RxControl {
     }
 
     /// Keeps or takes back the frame that `beat` ends.
+    #[cold]
+    #[inline]
     fn end(&mut self, beat: Beat, status: FrameStatus) {
         let beats = self.write.wrapping_sub(self.commit);
         self.verdict = self.judge(status, 8 * beats.saturating_sub(1) + beat.size());
@@ -179,7 +174,7 @@ impl RxControl {
 
     /// The edge of the side that faces the line.
     #[inline(always)]
-    pub(in crate::node) fn store(&mut self, rx_frame: Beat, rx_status: FrameStatus) {
+    fn store(&mut self, rx_frame: Beat, rx_status: FrameStatus) {
         self.verdict = Verdict::None;
         if rx_frame.valid() {
             if self.level() < self.depth {
@@ -197,7 +192,7 @@ impl RxControl {
 
     /// The edge of the side that faces host interface control.
     #[inline(always)]
-    pub(in crate::node) fn drain(&mut self, rx_data_ready: bool) {
+    fn drain(&mut self, rx_data_ready: bool) {
         if self.remaining > 8 && rx_data_ready {
             self.remaining -= 8;
             self.free(1);
@@ -216,6 +211,8 @@ impl RxControl {
     }
 
     /// Starts to read the next good frame.
+    #[cold]
+    #[inline]
     fn open(&mut self) {
         let Header { source, command, tag, size, offset, .. } = self.header_at(self.read);
         let peer = source.node(self.rail, self.nodes).expect("a kept frame has a known source");
@@ -268,6 +265,21 @@ impl Module for RxControl {
         NOW.filter(|_| self.credit || self.verdict != Verdict::None)
     }
 
+    #[inline(always)]
+    fn reacts_to(&self, inputs: &RxControlIn) -> bool {
+        inputs.rx_frame.valid() || inputs.rx_data_ready && self.remaining != 0
+    }
+
+    /// The buffer counts beats.
+    fn marks(&self) -> Vec<Mark> {
+        let high_water = self.high_water.max(self.level()) as usize;
+        vec![Mark { queue: "receive_buffer", high_water, depth: self.depth as usize }]
+    }
+
+    fn ram_bytes(config: &Config) -> u64 {
+        size_of::<u64>() as u64 * u64::from(config.adapter_buffer.next_power_of_two())
+    }
+
     fn registers(&self) -> impl Signals {
         Registers { rx_frame_held: self.level() + self.owed }
     }
@@ -281,4 +293,8 @@ impl Module for RxControl {
             ("DEPTH", self.depth.into()),
         ]
     }
+}
+
+impl Domains for RxControl {
+    const LINE: Clocks = Clocks::RECEIVE;
 }

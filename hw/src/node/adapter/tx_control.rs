@@ -1,8 +1,9 @@
 //! Transmission control (52 in FIG. 3): cuts bursts into frames and puts a header on each.
 
 use crate::frame::{Descriptor, ETHER_TYPE, Header, Mac, Offer};
+use crate::node::adapter::{Clocks, Domains};
 use crate::signal::Signals;
-use crate::{Beat, Config, Cycle, Module, NOW, NodeId, Rail, signals, states};
+use crate::{Beat, Config, Cycle, Module, NOW, NodeId, Rail, Stages, signals, states};
 
 states! {
     /// Which beat transmission control makes next.
@@ -82,20 +83,9 @@ impl TxControl {
         }
     }
 
-    /// The frame last started.
-    pub(in crate::node) fn frame(&self) -> &Descriptor {
-        &self.frame
-    }
-
-    /// Whether it passes data straight through, with more than one beat to go.
-    #[inline(always)]
-    pub(in crate::node) fn is_mid_frame(&self) -> bool {
-        self.state == TxState::Data && self.beats > 1 && self.out.continues() && !self.spare.valid()
-    }
-
     /// Whether the next edge starts a frame.
     #[inline(always)]
-    pub(in crate::node) fn starts(&self, inputs: &TxControlIn) -> bool {
+    fn starts(&self, inputs: &TxControlIn) -> bool {
         self.state == TxState::Idle
             && inputs.burst.valid
             && u64::from(inputs.buffered) >= self.size(inputs.burst.fields)
@@ -106,6 +96,8 @@ impl TxControl {
         (burst.data_bytes() - self.sent).min(self.max_data.into())
     }
 
+    #[cold]
+    #[inline]
     fn start(&mut self, burst: &Descriptor) -> u64 {
         let size = self.size(burst);
         self.frame = Descriptor { offset: burst.offset + self.sent, length: size, ..*burst };
@@ -152,6 +144,9 @@ impl Module for TxControl {
     type In<'a> = TxControlIn<'a>;
     type Out<'a> = TxControlOut;
 
+    /// The output.
+    const STAGES: Stages = Stages { send: 1, ..Stages::NONE };
+
     #[inline(always)]
     fn outputs(&self) -> TxControlOut {
         TxControlOut {
@@ -179,6 +174,11 @@ impl Module for TxControl {
         NOW.filter(|_| self.state != TxState::Idle && !self.spare.valid())
     }
 
+    #[inline(always)]
+    fn reacts_to(&self, inputs: &TxControlIn) -> bool {
+        inputs.tx_frame_ready && self.out.valid() || !self.spare.valid() && self.starts(inputs)
+    }
+
     fn registers(&self) -> impl Signals {
         let busy = self.state != TxState::Idle || self.out.valid();
         Registers { state: self.state, sending_to: busy.then_some(self.frame.peer) }
@@ -191,4 +191,8 @@ impl Module for TxControl {
             ("MAX_DATA", self.max_data.into()),
         ]
     }
+}
+
+impl Domains for TxControl {
+    const LINE: Clocks = Clocks::SEND;
 }

@@ -1,12 +1,11 @@
 //! The sending half of host interface control: command queues, memory reads and realignment.
 
 use crate::frame::{CONTROL_BYTES, Descriptor, Offer};
+use crate::node::adapter::{Clocks, Domains};
 use crate::node::memory::{WORD_BYTES, Word};
-use crate::prefetch::prefetch_ring;
 use crate::primitives::{Fifo, Mark};
 use crate::signal::{Address, Signals};
-use crate::{Beat, Config, Cycle, Module, NOW, signals};
-use std::ops::Range;
+use crate::{Beat, Config, Cycle, Module, NOW, Stages, signals};
 
 /// Entries in each of the two command queues.
 pub const COMMAND_SLOTS: usize = 16;
@@ -87,6 +86,7 @@ pub struct Reader {
     /// The ring, then a copy of its first word, so that no beat wraps.
     ring: Box<[u8]>,
     capacity: u64,
+    mask: u32,
     asked: u64,
     filled: u64,
     taken: u64,
@@ -94,6 +94,8 @@ pub struct Reader {
     released: u64,
     /// The end of the current burst. Equal to `taken` when there is none.
     end: u64,
+    /// A beat that ends before this is all there, and is not the burst's last.
+    full_before: u64,
     address: Address,
     /// Words still to ask for in the newest burst.
     words: u32,
@@ -118,11 +120,13 @@ impl Reader {
         Self {
             ring: vec![0; (capacity + WORD_BYTES) as usize].into(),
             capacity,
+            mask: capacity as u32 - 1,
             asked: 0,
             filled: 0,
             taken: 0,
             released: 0,
             end: 0,
+            full_before: 0,
             address: 0,
             words: 0,
             retired: false,
@@ -138,61 +142,26 @@ impl Reader {
     }
 
     /// Bytes in the ring: two frames and what the line takes during a read, as a power of two.
-    pub fn capacity(config: &Config) -> u64 {
+    fn capacity(config: &Config) -> u64 {
         (2 * u64::from(config.max_data()) + 8 * config.memory_latency + 4 * WORD_BYTES)
             .next_power_of_two()
     }
 
-    /// How full its queues have been. The ring counts words.
-    pub fn marks(&self) -> [Mark; 4] {
-        let words = |bytes: u64| bytes.div_ceil(WORD_BYTES) as usize;
-        [
-            self.queues[0].mark("commands"),
-            self.queues[1].mark("urgent_commands"),
-            self.bursts.mark("bursts"),
-            Mark {
-                queue: "read_buffer",
-                high_water: words(self.high_water),
-                depth: words(self.capacity),
-            },
-        ]
-    }
-
-    /// Hints at the next `cycles`, and returns the addresses that it will read next.
-    pub(in crate::node) fn prefetch(&self, cycles: usize) -> Range<Address> {
-        if self.taken != self.end {
-            prefetch_ring(&self.ring, self.place(self.taken), 8 * cycles + 64);
-            self.bursts.prefetch(1);
-        }
-        let unasked = WORD_BYTES * u64::from(self.words).min(cycles as u64 / 2);
-        prefetch_ring(
-            &self.ring,
-            self.place(self.filled),
-            ((self.asked - self.filled) as usize).min(32 * cycles),
-        );
-        self.address..self.address + unasked
-    }
-
-    /// Whether it has any command in hand.
-    #[inline(always)]
-    pub(in crate::node) fn is_loaded(&self) -> bool {
-        self.taken != self.end || self.commands != 0 || !self.bursts.is_empty()
-    }
-
     #[inline(always)]
     fn place(&self, position: u64) -> usize {
-        (position & (self.capacity - 1)) as usize
+        (position as u32 & self.mask) as usize
     }
 
     #[inline(always)]
     fn eight_bytes(&self) -> u64 {
-        let bytes = self.ring.get(self.place(self.taken)..).and_then(<[u8]>::first_chunk);
+        let place = self.place(self.taken);
+        let bytes = self.ring.get(place..place + 8).and_then(<[u8]>::first_chunk);
         bytes.map_or(0, |&bytes| u64::from_le_bytes(bytes))
     }
 
     #[inline(always)]
-    pub(in crate::node) fn has_full_beat(&self) -> bool {
-        self.taken + 8 < self.end && self.taken + 8 <= self.filled
+    fn has_full_beat(&self) -> bool {
+        self.taken + 8 < self.full_before
     }
 
     /// The burst's last beat if it is ready. A control frame's only beat is its argument.
@@ -208,13 +177,15 @@ impl Reader {
     }
 
     #[inline(always)]
-    pub(in crate::node) fn may_cut(&self) -> bool {
+    fn may_cut(&self) -> bool {
         self.words == 0 && self.commands != 0 && self.bursts.room() != 0
     }
 
     /// Cuts the next burst from the first urgent command, or else from the first normal one.
     ///
     /// A control frame reads word 0 and ignores it, which keeps it in order with the data.
+    #[cold]
+    #[inline]
     fn cut(&mut self) {
         let urgent = !self.queues[1].is_empty();
         let (queue, cut) =
@@ -244,17 +215,20 @@ impl Reader {
     }
 
     /// Moves on to the next burst, if there is one.
+    #[cold]
+    #[inline]
     fn advance(&mut self) {
         if let Some(burst) = self.bursts.pop() {
             self.current = burst;
             self.taken = burst.start;
             self.end = burst.start + burst.command.fields.data_bytes();
+            self.full_before = self.end.min(self.filled + 1);
         }
     }
 
     /// The edge of the side that faces transmission control.
     #[inline(always)]
-    pub(in crate::node) fn stream(&mut self, ready: bool) {
+    fn stream(&mut self, ready: bool) {
         (self.retired, self.retired_urgent) = (false, false);
         if ready && self.has_full_beat() {
             self.taken += 8;
@@ -273,7 +247,7 @@ impl Reader {
 
     /// The edge of the side that faces the system controller.
     #[inline(always)]
-    pub(in crate::node) fn fetch(&mut self, inputs: &ReaderIn) {
+    fn fetch(&mut self, inputs: &ReaderIn) {
         if inputs.read_done {
             self.fill(inputs.read_data);
         }
@@ -298,6 +272,7 @@ impl Reader {
             self.ring[self.capacity as usize..].copy_from_slice(&word.0);
         }
         self.filled += WORD_BYTES;
+        self.full_before = self.end.min(self.filled + 1);
         self.high_water = self.high_water.max(self.filled.saturating_sub(self.released));
     }
 }
@@ -305,6 +280,9 @@ impl Reader {
 impl Module for Reader {
     type In<'a> = ReaderIn<'a>;
     type Out<'a> = ReaderOut<'a>;
+
+    /// The command queue, the read's address and the ring.
+    const STAGES: Stages = Stages { send: 3, ..Stages::NONE };
 
     #[inline(always)]
     fn outputs(&self) -> ReaderOut<'_> {
@@ -325,16 +303,44 @@ impl Module for Reader {
     }
 
     #[inline(always)]
-    fn clock(&mut self, _now: Cycle, inputs: ReaderIn) {
-        self.stream(inputs.tx_data_ready);
-        self.fetch(&inputs);
+    fn clock(&mut self, now: Cycle, inputs: ReaderIn) {
+        self.clock_on(Clocks::ALL, now, inputs);
     }
 
     #[inline(always)]
     fn wake_at(&self) -> Option<Cycle> {
         NOW.filter(|_| {
-            self.retired || self.may_cut() || self.taken == self.end && !self.bursts.is_empty()
+            let has_next = self.taken == self.end && !self.bursts.is_empty();
+            self.retired || self.may_cut() || has_next || self.released != self.taken
         })
+    }
+
+    #[inline(always)]
+    fn reacts_to(&self, inputs: &ReaderIn) -> bool {
+        let is_taken = inputs.tx_data_ready && self.outputs().tx_data.valid();
+        inputs.posted || inputs.read_grant || inputs.read_done || is_taken
+    }
+
+    /// The ring counts words.
+    fn marks(&self) -> Vec<Mark> {
+        let words = |bytes: u64| bytes.div_ceil(WORD_BYTES) as usize;
+        vec![
+            self.queues[0].mark("commands"),
+            self.queues[1].mark("urgent_commands"),
+            self.bursts.mark("bursts"),
+            Mark {
+                queue: "read_buffer",
+                high_water: words(self.high_water),
+                depth: words(self.capacity),
+            },
+        ]
+    }
+
+    fn ram_bytes(config: &Config) -> u64 {
+        Self::capacity(config)
+            + WORD_BYTES
+            + 2 * Fifo::<Descriptor>::ram_bytes(COMMAND_SLOTS)
+            + Fifo::<Burst>::ram_bytes(COMMAND_SLOTS)
     }
 
     fn registers(&self) -> impl Signals {
@@ -343,5 +349,27 @@ impl Module for Reader {
 
     fn parameters(&self) -> Vec<(&'static str, u64)> {
         vec![("READ_BUFFER_BYTES", self.capacity), ("BURST_BYTES", self.burst_bytes)]
+    }
+}
+
+impl Domains for Reader {
+    const LINE: Clocks = Clocks::SEND;
+
+    #[inline(always)]
+    fn clock_on(&mut self, clocks: Clocks, _now: Cycle, inputs: ReaderIn) {
+        if clocks.has(Clocks::SEND) {
+            self.stream(inputs.tx_data_ready);
+        }
+        if clocks.has(Clocks::READ) {
+            self.fetch(&inputs);
+        }
+    }
+
+    #[inline(always)]
+    fn work_on(&self, clocks: Clocks, inputs: &ReaderIn) -> Option<Cycle> {
+        NOW.filter(|_| {
+            clocks.has(Clocks::SEND) && (self.reacts_to(inputs) || self.wake_at().is_some())
+                || clocks.has(Clocks::READ) && self.may_cut()
+        })
     }
 }

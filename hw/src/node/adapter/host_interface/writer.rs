@@ -1,11 +1,11 @@
 //! The receiving half of host interface control: memory writes and completions.
 
 use crate::frame::{Descriptor, Offer};
+use crate::node::adapter::{Clocks, Domains};
 use crate::node::memory::{WORD_BYTES, Word, Write};
 use crate::primitives::{Fifo, Mark};
 use crate::signal::{Address, Signals};
-use crate::{Beat, Config, Cycle, Module, NOW, prefetch, signals};
-use std::ops::Range;
+use crate::{Beat, Config, Cycle, Module, NEVER, NOW, Stages, signals};
 
 /// Whole words that can wait for the system controller.
 const WRITE_SLOTS: usize = 8;
@@ -55,7 +55,7 @@ signals! {
 #[derive(Clone, Debug)]
 pub struct Writer {
     /// The word under assembly, and room for a beat that straddles its end.
-    bytes: Box<[u8; WORD_BYTES as usize + 8]>,
+    bytes: [u8; WORD_BYTES as usize + 8],
     /// Its first byte that belongs to the frame, and the first that is still empty.
     first: usize,
     fill: usize,
@@ -68,18 +68,24 @@ pub struct Writer {
     acknowledged: u64,
     /// The value of that at which the oldest frame on its way is in memory.
     lands_at: u64,
-    writes: Fifo<Write>,
+    /// Each word with the edge that queued it. The host's side knows of it from that edge on.
+    writes: Fifo<(Write, Cycle)>,
+    /// The words that it knows of, the most of those so far, and when it learns of the next.
+    known: usize,
+    most_known: usize,
+    next_at: Cycle,
     /// Frames on their way to memory, each with the value of `queued` after its last word.
     landing: Fifo<(Descriptor, u64)>,
     completions: Fifo<Descriptor>,
-    last_stored: Descriptor,
 }
 
 impl Writer {
+    pub(crate) const QUEUES: [&str; 3] = ["writes", "frames_in_flight", "completions"];
+
     /// The half at reset.
     pub fn new(config: &Config) -> Self {
         Self {
-            bytes: Box::new([0; _]),
+            bytes: [0; _],
             first: 0,
             fill: 0,
             address: 0,
@@ -90,42 +96,23 @@ impl Writer {
             acknowledged: 0,
             lands_at: u64::MAX,
             writes: Fifo::new(WRITE_SLOTS),
+            known: 0,
+            most_known: 0,
+            next_at: NEVER,
             landing: Fifo::new(config.completion_slots),
             completions: Fifo::new(config.completion_slots),
-            last_stored: Descriptor::default(),
         }
-    }
-
-    /// How full its queues have been.
-    pub fn marks(&self) -> [Mark; 3] {
-        [
-            self.writes.mark("writes"),
-            self.landing.mark("frames_in_flight"),
-            self.completions.mark("completions"),
-        ]
-    }
-
-    /// Hints at the next `cycles`, and returns the addresses that it will write next.
-    pub(in crate::node) fn prefetch(&self, cycles: usize) -> Range<Address> {
-        prefetch(&*self.bytes);
-        self.writes.prefetch(WRITE_SLOTS);
-        self.landing.prefetch(1);
-        self.address..self.address + if self.in_frame { 8 * cycles as u64 } else { 0 }
-    }
-
-    /// The frame that `stored` last stood for.
-    pub(in crate::node) fn last_stored(&self) -> &Descriptor {
-        &self.last_stored
     }
 
     /// Queues the word under assembly, and starts the next with the bytes that spilled over.
     #[inline(always)]
-    fn flush(&mut self) {
+    fn flush(&mut self, now: Cycle) {
         const SIZE: usize = WORD_BYTES as usize;
         let end = self.fill.min(SIZE);
         let enable = (u64::MAX >> (SIZE - (end - self.first))) << self.first;
         let data = Word(*self.bytes.first_chunk().expect("a whole word"));
-        self.writes.push(Write { address: self.address, enable, data });
+        self.writes.push((Write { address: self.address, enable, data }, now));
+        self.next_at = self.next_at.min(now);
         self.bytes.copy_within(SIZE.., 0);
         (self.first, self.fill) = (0, self.fill - end);
         self.address += WORD_BYTES;
@@ -133,75 +120,69 @@ impl Writer {
     }
 
     #[inline(always)]
-    fn gather(&mut self, beat: Beat, size: usize) {
+    fn gather(&mut self, now: Cycle, beat: Beat, size: usize) {
         let fill = self.fill % WORD_BYTES as usize;
         self.bytes[fill..fill + 8].copy_from_slice(&beat.data().to_le_bytes());
         self.fill = fill + size;
         if self.fill >= WORD_BYTES as usize {
-            self.flush();
+            self.flush(now);
             self.update_ready();
         }
     }
 
-    /// Takes a frame's first or last beat.
-    fn edge_of_frame(&mut self, header: &Descriptor, beat: Beat) {
-        if !self.in_frame {
-            self.first = (header.offset % WORD_BYTES) as usize;
-            self.fill = self.first;
-            self.address = header.offset - self.first as u64;
-        }
-        self.in_frame = !beat.last();
+    /// Takes a frame's last beat.
+    #[cold]
+    #[inline]
+    fn end(&mut self, now: Cycle, header: Descriptor, beat: Beat) {
         if !header.is_control() {
-            self.gather(beat, beat.size() as usize);
+            self.gather(now, beat, beat.size() as usize);
         }
-        if beat.last() {
-            if self.fill > self.first {
-                self.flush();
-            }
-            self.landing.push((*header, self.queued));
-            self.lands_at = self.lands_at.min(self.queued);
-            self.update_ready();
+        if self.fill > self.first {
+            self.flush(now);
         }
-    }
-
-    #[inline(always)]
-    pub(in crate::node) fn is_mid_frame(&self) -> bool {
-        self.ready && self.in_frame
-    }
-
-    /// Whether a full beat would go into the word under assembly, and leave it unfinished.
-    #[inline(always)]
-    pub(in crate::node) fn is_mid_word(&self) -> bool {
-        self.is_mid_frame() && self.fill < WORD_BYTES as usize - 8
+        self.in_frame = false;
+        self.landing.push((header, self.queued));
+        self.lands_at = self.lands_at.min(self.queued);
+        self.update_ready();
     }
 
     /// The edge of the side that faces receive control.
     #[inline(always)]
-    pub(in crate::node) fn take(&mut self, inputs: &WriterIn) {
-        if self.ready && inputs.rx_data.valid() {
-            if self.in_frame && !inputs.rx_data.last() {
-                self.gather(inputs.rx_data, 8);
+    fn take(&mut self, now: Cycle, &WriterIn { header, rx_data, .. }: &WriterIn) {
+        if self.ready && rx_data.valid() {
+            if !self.in_frame {
+                self.first = (header.fields.offset % WORD_BYTES) as usize;
+                self.address = header.fields.offset - self.first as u64;
+                (self.fill, self.in_frame) = (self.first, true);
+            }
+            if rx_data.last() {
+                self.end(now, *header.fields, rx_data);
             } else {
-                self.edge_of_frame(inputs.header.fields, inputs.rx_data);
+                self.gather(now, rx_data, 8);
             }
         }
     }
 
     /// The edge of the side that faces the system controller and the CPU.
     #[inline(always)]
-    pub(in crate::node) fn retire(&mut self, inputs: &WriterIn) {
+    fn retire(&mut self, now: Cycle, inputs: &WriterIn) {
+        while self.next_at <= now {
+            self.known += 1;
+            self.most_known = self.most_known.max(self.known);
+            self.next_at = self.writes.get(self.known).map_or(NEVER, |word| word.1);
+        }
         if inputs.write_grant {
-            self.writes.pop();
+            self.known -= usize::from(self.writes.pop().is_some());
             self.update_ready();
         }
         if inputs.completion_ready {
             self.completions.pop();
             self.update_ready();
         }
-        self.stored = self.acknowledge(inputs.write_done);
+        self.acknowledged += u64::from(inputs.write_done);
+        self.stored = self.lands_at <= self.acknowledged;
         if self.stored {
-            self.last_stored = self.landing.pop().expect("a frame has landed").0;
-            self.completions.push(self.last_stored);
+            self.completions.push(self.landing.pop().expect("a frame has landed").0);
             self.lands_at = self.landing.front().map_or(u64::MAX, |&(_, words)| words);
         }
     }
@@ -211,26 +192,22 @@ impl Writer {
     fn update_ready(&mut self) {
         self.ready = self.writes.room() >= 2 && self.landing.len() < self.completions.room();
     }
-
-    /// Counts an acknowledgement, and returns whether a frame is in memory.
-    #[inline(always)]
-    pub(in crate::node) fn acknowledge(&mut self, write_done: bool) -> bool {
-        self.acknowledged += u64::from(write_done);
-        self.lands_at <= self.acknowledged
-    }
 }
 
 impl Module for Writer {
     type In<'a> = WriterIn<'a>;
     type Out<'a> = WriterOut<'a>;
 
+    /// `stored` itself.
+    const STAGES: Stages = Stages { store: 1, ..Stages::NONE };
+
     #[inline(always)]
     fn outputs(&self) -> WriterOut<'_> {
         WriterOut {
             rx_data_ready: self.ready,
             write: WriteRequest {
-                valid: !self.writes.is_empty(),
-                fields: self.writes.front().unwrap_or(&Write::NONE),
+                valid: self.known != 0,
+                fields: self.writes.front().map_or(&Write::NONE, |word| &word.0),
             },
             stored: self.stored,
             completion: Offer::of(self.completions.front()),
@@ -238,14 +215,35 @@ impl Module for Writer {
     }
 
     #[inline(always)]
-    fn clock(&mut self, _now: Cycle, inputs: WriterIn) {
-        self.take(&inputs);
-        self.retire(&inputs);
+    fn clock(&mut self, now: Cycle, inputs: WriterIn) {
+        self.clock_on(Clocks::ALL, now, inputs);
     }
 
     #[inline(always)]
     fn wake_at(&self) -> Option<Cycle> {
         NOW.filter(|_| self.stored)
+    }
+
+    #[inline(always)]
+    fn reacts_to(&self, inputs: &WriterIn) -> bool {
+        let is_taken = self.ready && inputs.rx_data.valid();
+        is_taken || inputs.write_grant || inputs.write_done || inputs.completion_ready
+    }
+
+    fn marks(&self) -> Vec<Mark> {
+        let [writes, landing, completions] = Self::QUEUES;
+        vec![
+            Mark { high_water: self.most_known, ..self.writes.mark(writes) },
+            self.landing.mark(landing),
+            self.completions.mark(completions),
+        ]
+    }
+
+    fn ram_bytes(config: &Config) -> u64 {
+        let frames = config.completion_slots;
+        Fifo::<(Write, Cycle)>::ram_bytes(WRITE_SLOTS)
+            + Fifo::<(Descriptor, u64)>::ram_bytes(frames)
+            + Fifo::<Descriptor>::ram_bytes(frames)
     }
 
     fn registers(&self) -> impl Signals {
@@ -254,5 +252,27 @@ impl Module for Writer {
 
     fn parameters(&self) -> Vec<(&'static str, u64)> {
         vec![("COMPLETION_SLOTS", (self.completions.len() + self.completions.room()) as u64)]
+    }
+}
+
+impl Domains for Writer {
+    const LINE: Clocks = Clocks::RECEIVE;
+
+    #[inline(always)]
+    fn clock_on(&mut self, clocks: Clocks, now: Cycle, inputs: WriterIn) {
+        if clocks.has(Clocks::RECEIVE) {
+            self.take(now, &inputs);
+        }
+        if clocks.has(Clocks::WRITE) {
+            self.retire(now, &inputs);
+        }
+    }
+
+    #[inline(always)]
+    fn work_on(&self, clocks: Clocks, inputs: &WriterIn) -> Option<Cycle> {
+        let takes = clocks.has(Clocks::RECEIVE) && self.ready && inputs.rx_data.valid();
+        let retires =
+            clocks.has(Clocks::WRITE).then_some(if self.stored { 0 } else { self.next_at });
+        if takes { NOW } else { retires }
     }
 }

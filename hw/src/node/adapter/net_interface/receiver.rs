@@ -1,8 +1,9 @@
 //! The receiving half of network interface control: checks the FCS and strips it.
 
 use crate::frame::{FCS_BYTES, MIN_BYTES};
+use crate::node::adapter::{Clocks, Domains};
 use crate::primitives::Crc32;
-use crate::{Beat, Config, Cycle, Module, NOW, signals, states};
+use crate::{Beat, Config, Cycle, Module, NOW, Stages, signals, states};
 
 states! {
     /// What the MAC found, given with a frame's last beat.
@@ -47,8 +48,6 @@ pub struct Receiver {
     held: Beat,
     held_status: FrameStatus,
     crc: Crc32,
-    /// Full beats of this frame so far.
-    beats: u32,
     max_frame: u32,
 }
 
@@ -59,55 +58,24 @@ impl Receiver {
             out: ReceiverOut::default(),
             held: Beat::IDLE,
             held_status: FrameStatus::Good,
-            crc: Crc32::INITIAL,
-            beats: 0,
+            crc: Crc32::default(),
             max_frame: config.max_frame,
-        }
-    }
-
-    #[inline(always)]
-    pub(in crate::node) fn holds_beats(&self) -> bool {
-        self.held.valid() || self.out.rx_frame.valid()
-    }
-
-    #[inline(always)]
-    pub(in crate::node) fn is_mid_frame(&self) -> bool {
-        self.held.continues() && self.out.rx_frame.continues()
-    }
-
-    /// The edge of the credit wire.
-    #[inline(always)]
-    pub(in crate::node) fn pass_credit(&mut self, credit: bool) {
-        self.out.line_rx_credit = credit.into();
-    }
-
-    /// The edge of the data path.
-    #[inline(always)]
-    pub(in crate::node) fn receive(&mut self, beat: Beat) {
-        self.out.rx_frame = std::mem::take(&mut self.held);
-        self.out.rx_status = std::mem::take(&mut self.held_status);
-        if beat.last() {
-            self.end(beat);
-        } else if beat.valid() {
-            self.held = Beat::full(beat.data());
-            self.crc = self.crc.beat(beat.data());
-            self.beats = self.beats.wrapping_add(1);
         }
     }
 
     /// Takes a frame's last beat, while the one before it goes out.
     #[inline(always)]
     fn end(&mut self, beat: Beat) {
-        let status = match 8 * u64::from(self.beats) + u64::from(beat.size()) {
+        let status = match 8 * u64::from(self.crc.beats()) + u64::from(beat.size()) {
             bytes if bytes < MIN_BYTES.into() => FrameStatus::Runt,
             bytes if bytes > self.max_frame.into() => FrameStatus::Oversize,
-            _ if self.crc.bytes(beat.data(), beat.size()).is_residue() => FrameStatus::Good,
+            _ if self.crc.fcs(beat.data(), beat.size()) == Crc32::RESIDUE => FrameStatus::Good,
             _ => FrameStatus::BadCrc,
         };
         if beat.size() > FCS_BYTES {
             (self.held, self.held_status) =
                 (Beat::tail(beat.data(), beat.size() - FCS_BYTES), status);
-        } else if self.beats == 0 {
+        } else if self.crc.beats() == 0 {
             (self.held, self.held_status) = (Beat::tail(0, 1), status);
         } else {
             // This beat is all FCS and never reaches the buffer, so its credit goes back from here.
@@ -115,13 +83,16 @@ impl Receiver {
             self.out.rx_status = status;
             self.out.line_rx_credit += 1;
         }
-        (self.crc, self.beats) = (Crc32::INITIAL, 0);
+        self.crc.reset();
     }
 }
 
 impl Module for Receiver {
     type In<'a> = ReceiverIn;
     type Out<'a> = ReceiverOut;
+
+    /// The held beat and the output.
+    const STAGES: Stages = Stages { flight: 2, ..Stages::NONE };
 
     #[inline(always)]
     fn outputs(&self) -> ReceiverOut {
@@ -130,16 +101,40 @@ impl Module for Receiver {
 
     #[inline(always)]
     fn clock(&mut self, _now: Cycle, ReceiverIn { line_rx, rx_frame_credit }: ReceiverIn) {
-        self.pass_credit(rx_frame_credit);
-        self.receive(line_rx);
+        self.out = ReceiverOut {
+            rx_frame: std::mem::take(&mut self.held),
+            rx_status: std::mem::take(&mut self.held_status),
+            line_rx_credit: rx_frame_credit.into(),
+        };
+        if line_rx.last() {
+            self.end(line_rx);
+        } else if line_rx.valid() {
+            self.held = Beat::full(line_rx.data());
+            self.crc.beat(line_rx.data());
+        }
     }
 
     #[inline(always)]
     fn wake_at(&self) -> Option<Cycle> {
-        NOW.filter(|_| self.holds_beats() || self.out.line_rx_credit != 0)
+        NOW.filter(|_| {
+            self.held.valid() || self.out.rx_frame.valid() || self.out.line_rx_credit != 0
+        })
+    }
+
+    #[inline(always)]
+    fn reacts_to(&self, inputs: &ReceiverIn) -> bool {
+        inputs.line_rx.valid() || inputs.rx_frame_credit
+    }
+
+    fn ram_bytes(_: &Config) -> u64 {
+        Crc32::RAM_BYTES
     }
 
     fn parameters(&self) -> Vec<(&'static str, u64)> {
         vec![("MAX_FRAME", self.max_frame.into())]
     }
+}
+
+impl Domains for Receiver {
+    const LINE: Clocks = Clocks::RECEIVE;
 }

@@ -1,9 +1,11 @@
 //! The sending half of network interface control: padding, FCS, gap and credits.
 
-use crate::frame::{FCS_BYTES, MIN_BYTES, gap_after};
+use crate::frame::{FCS_BYTES, MIN_BYTES};
+use crate::link::{ByteTime, Credits};
+use crate::node::adapter::{Clocks, Domains};
 use crate::primitives::Crc32;
 use crate::signal::Signals;
-use crate::{Beat, Config, Cycle, Module, NOW, Rail, signals, states};
+use crate::{Beat, Config, Cycle, Module, NOW, Rail, Stages, signals, states};
 
 /// Full beats before the one in which a shortest frame ends.
 const MIN_FULL_BEATS: u32 = MIN_BYTES / 8 - 1;
@@ -56,17 +58,12 @@ pub struct Transmitter {
     state: LineState,
     line: Beat,
     crc: Crc32,
-    /// Full beats of this frame so far.
-    beats: u32,
-    room: u32,
-    /// Cycles left in `Gap`.
-    gap: u64,
-    /// Byte times by which the last gap fell short: the deficit idle count.
-    deficit: u64,
+    credits: Credits,
+    /// When the frame started, or else when its gap ends.
+    time: ByteTime,
     /// The beat that `Fcs` sends.
     spill: Beat,
-    credits: u32,
-    max_beats: u32,
+    buffer: u32,
     stretch: u32,
 }
 
@@ -76,31 +73,13 @@ impl Transmitter {
         Self {
             state: LineState::Idle,
             line: Beat::IDLE,
-            crc: Crc32::INITIAL,
-            beats: 0,
-            room: config.switch.buffer,
-            gap: 0,
-            deficit: 0,
+            crc: Crc32::default(),
+            credits: Credits::new(config.switch.buffer, config.max_beats()),
+            time: ByteTime(0),
             spill: Beat::IDLE,
-            credits: config.switch.buffer,
-            max_beats: config.max_beats(),
+            buffer: config.switch.buffer,
             stretch: config.stretch[rail.index()],
         }
-    }
-
-    #[inline(always)]
-    pub(in crate::node) fn state(&self) -> LineState {
-        self.state
-    }
-
-    /// Whether any credit has yet to come back.
-    pub(in crate::node) fn is_owed(&self) -> bool {
-        self.room != self.credits
-    }
-
-    #[inline(always)]
-    pub(in crate::node) fn credit(&mut self, credits: u32) {
-        self.room = self.room.wrapping_add(credits);
     }
 
     /// Sends one beat of the frame's body.
@@ -116,22 +95,22 @@ impl Transmitter {
 
     #[inline(always)]
     fn full(&mut self, data: u64) {
-        self.crc = self.crc.beat(data);
-        self.beats += 1;
+        self.crc.beat(data);
         self.drive(Beat::full(data));
     }
 
     /// Sends the body's last `size` bytes, then padding or as much of the FCS as fits.
+    #[cold]
+    #[inline]
     fn end_body(&mut self, data: u64, size: u32) {
         let data = data & u64::MAX.unbounded_shr(64 - 8 * size);
-        if self.beats < MIN_FULL_BEATS {
+        if self.crc.beats() < MIN_FULL_BEATS {
             self.full(data);
             self.state = LineState::Pad;
             return;
         }
-        let size = if self.beats == MIN_FULL_BEATS { size.max(8 - FCS_BYTES) } else { size };
-        let ending =
-            u128::from(data) + (u128::from(self.crc.bytes(data, size).fcs()) << (8 * size));
+        let size = if self.crc.beats() == MIN_FULL_BEATS { size.max(8 - FCS_BYTES) } else { size };
+        let ending = u128::from(data) + (u128::from(self.crc.fcs(data, size)) << (8 * size));
         if size + FCS_BYTES <= 8 {
             self.finish(Beat::tail(ending as u64, size + FCS_BYTES));
         } else {
@@ -141,20 +120,19 @@ impl Transmitter {
         }
     }
 
-    /// Sends the frame's last beat, and rounds the gap down to whole cycles.
+    /// Sends the frame's last beat.
+    #[inline]
     fn finish(&mut self, beat: Beat) {
         self.drive(beat);
-        let wait = self.deficit
-            + u64::from(beat.size())
-            + gap_after(8 * self.beats + beat.size(), self.stretch);
-        (self.gap, self.deficit) = (wait / 8 - 1, wait % 8);
-        (self.crc, self.beats, self.state) = (Crc32::INITIAL, 0, LineState::Gap);
+        self.time = self.time.after(8 * self.crc.beats() + beat.size(), self.stretch);
+        self.crc.reset();
+        self.state = LineState::Gap;
     }
 
     #[inline(always)]
     fn drive(&mut self, beat: Beat) {
         self.line = beat;
-        self.room = self.room.wrapping_sub(1);
+        self.credits.spend();
     }
 }
 
@@ -162,9 +140,12 @@ impl Module for Transmitter {
     type In<'a> = TransmitterIn;
     type Out<'a> = TransmitterOut;
 
+    /// The line's register.
+    const STAGES: Stages = Stages { flight: 1, ..Stages::NONE };
+
     #[inline(always)]
     fn outputs(&self) -> TransmitterOut {
-        let may_start = || self.state == LineState::Idle && self.room >= self.max_beats;
+        let may_start = || self.state == LineState::Idle && self.credits.allow_frame();
         TransmitterOut {
             tx_frame_ready: self.state == LineState::Data || may_start(),
             line_tx: self.line,
@@ -172,33 +153,47 @@ impl Module for Transmitter {
     }
 
     #[inline(always)]
-    fn clock(&mut self, _now: Cycle, inputs: TransmitterIn) {
+    fn clock(&mut self, now: Cycle, inputs: TransmitterIn) {
         if inputs.tx_frame.valid() && self.outputs().tx_frame_ready {
+            if self.state == LineState::Idle {
+                self.time = self.time.start(now);
+            }
             self.body(inputs.tx_frame);
         } else {
             self.line = Beat::IDLE;
             match self.state {
-                LineState::Idle => self.deficit = 0,
-                LineState::Data => {}
                 LineState::Pad => self.end_body(0, 0),
                 LineState::Fcs => self.finish(self.spill),
-                LineState::Gap if self.gap == 1 => self.state = LineState::Idle,
-                LineState::Gap => self.gap -= 1,
+                LineState::Gap if self.time.cycle() <= now + 1 => self.state = LineState::Idle,
+                LineState::Idle | LineState::Data | LineState::Gap => {}
             }
         }
-        self.credit(inputs.line_tx_credit.into());
+        self.credits.refund(inputs.line_tx_credit);
     }
 
     #[inline(always)]
     fn wake_at(&self) -> Option<Cycle> {
-        NOW.filter(|_| self.state != LineState::Idle || self.deficit != 0)
+        NOW.filter(|_| self.state != LineState::Idle)
+    }
+
+    #[inline(always)]
+    fn reacts_to(&self, inputs: &TransmitterIn) -> bool {
+        inputs.tx_frame.valid() && self.outputs().tx_frame_ready || inputs.line_tx_credit != 0
+    }
+
+    fn ram_bytes(_: &Config) -> u64 {
+        Crc32::RAM_BYTES
     }
 
     fn registers(&self) -> impl Signals {
-        Registers { tx_state: self.state, line_tx_room: self.room }
+        Registers { tx_state: self.state, line_tx_room: self.credits.room() }
     }
 
     fn parameters(&self) -> Vec<(&'static str, u64)> {
-        vec![("CREDITS", self.credits.into()), ("STRETCH", self.stretch.into())]
+        vec![("CREDITS", self.buffer.into()), ("STRETCH", self.stretch.into())]
     }
+}
+
+impl Domains for Transmitter {
+    const LINE: Clocks = Clocks::SEND;
 }

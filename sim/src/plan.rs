@@ -1,12 +1,11 @@
 //! The schedule that a scenario asks for.
 
-use super::{Limits, footprint};
-use crate::algorithms::Choice;
+use crate::algorithms::{self, Choice, Request};
 use crate::cost::{Costs, Estimate};
 use crate::input;
 use crate::scenario::Machine;
 use crate::schedule::{Schedule, Transfer};
-use crate::{Result, Scenario};
+use crate::{Limits, Result, Scenario, footprint};
 use railcast_hw::NodeId;
 
 /// What a result gives as the algorithm when a schedule runs in place of one.
@@ -25,6 +24,20 @@ pub struct Plan {
     pub warnings: Vec<String>,
     /// An algorithm's cost, which its choice has already worked out.
     estimate: Option<Estimate>,
+}
+
+/// The algorithm and the blocks for `scenario`, their cost, and a warning for each key that could
+/// not be followed.
+pub(crate) fn choose(
+    scenario: &Scenario,
+    machine: &Machine,
+    limits: Limits,
+) -> Result<(Choice, Estimate, Vec<String>)> {
+    let name = Some(&scenario.algorithm).filter(|name| *name != "auto");
+    let algorithm = name.map(|name| algorithms::find(name)).transpose()?;
+    let request = Request { algorithm, blocks: scenario.blocks, copies: scenario.copies };
+    let admit = |transfers| limits.admit(footprint::plan(transfers));
+    Choice::of(request, machine.into(), &machine.config, admit)
 }
 
 impl Plan {
@@ -47,20 +60,19 @@ impl Plan {
 
     pub(crate) fn estimate(&self, costs: &Costs) -> Estimate {
         let block = self.schedule.shape().bytes.div_ceil(self.schedule.blocks().count().into());
-        self.estimate.unwrap_or_else(|| costs.estimate(&self.schedule, block))
+        self.estimate
+            .unwrap_or_else(|| costs.estimate(&self.schedule, &self.schedule.sources(), block))
     }
 
     /// `admit` may refuse a number of blocks that each node receives, before they take memory.
-    pub(super) fn make(
+    pub(crate) fn make(
         scenario: &mut Scenario,
         machine: &Machine,
         limits: Limits,
         admit: impl Fn(u64) -> Result<()>,
     ) -> Result<Self> {
         let Some(path) = scenario.schedule.path.clone() else {
-            let (choice, estimate, warnings) = Choice::of(scenario, machine, |transfers| {
-                limits.admit(footprint::plan(transfers))
-            })?;
+            let (choice, estimate, warnings) = choose(scenario, machine, limits)?;
             admit(choice.filled_blocks())?;
             return Ok(Self {
                 chosen: choice.algorithm.name,
@@ -90,7 +102,7 @@ impl Plan {
         Ok(plan)
     }
 
-    pub(super) fn checked(schedule: Schedule) -> Result<Self> {
+    pub(crate) fn checked(schedule: Schedule) -> Result<Self> {
         let warnings = [schedule.unread.clone(), schedule.check().into_result()?].concat();
         Ok(Self { chosen: SCHEDULE, copies: 1, schedule, warnings, estimate: None })
     }

@@ -1,0 +1,166 @@
+//! A user's module in the place of a stock one.
+
+use railcast_hw::primitives::Mark;
+use railcast_hw::signal::{Declarations, Signals};
+use railcast_hw::{Cycle, Module, Parts, Site};
+use std::any::Any;
+use std::collections::HashMap;
+use std::sync::Arc;
+
+/// Any module with the ports of `M`.
+pub(crate) trait Foreign<M: Module>: Send {
+    fn outputs(&self) -> M::Out<'_>;
+    fn clock(&mut self, now: Cycle, inputs: M::In<'_>);
+    fn wake_at(&self) -> Option<Cycle>;
+    fn reacts_to(&self, inputs: &M::In<'_>) -> bool;
+    fn with_registers(&self, look: &mut dyn FnMut(&dyn Signals));
+    fn parameters(&self) -> Vec<(&'static str, u64)>;
+    fn marks(&self) -> Vec<Mark>;
+}
+
+struct Own<F>(F);
+
+impl<M: Module + 'static, F> Foreign<M> for Own<F>
+where
+    F: for<'a> Module<In<'a> = M::In<'a>, Out<'a> = M::Out<'a>> + Send + 'static,
+{
+    fn outputs(&self) -> M::Out<'_> {
+        self.0.outputs()
+    }
+
+    fn clock(&mut self, now: Cycle, inputs: M::In<'_>) {
+        self.0.clock(now, inputs);
+    }
+
+    fn wake_at(&self) -> Option<Cycle> {
+        self.0.wake_at()
+    }
+
+    fn reacts_to(&self, inputs: &M::In<'_>) -> bool {
+        self.0.reacts_to(inputs)
+    }
+
+    fn with_registers(&self, look: &mut dyn FnMut(&dyn Signals)) {
+        look(&self.0.registers());
+    }
+
+    fn parameters(&self) -> Vec<(&'static str, u64)> {
+        self.0.parameters()
+    }
+
+    fn marks(&self) -> Vec<Mark> {
+        self.0.marks()
+    }
+}
+
+/// The place of an `M`.
+pub(crate) enum Slot<M: Module> {
+    Stock(M),
+    Foreign(Box<dyn Foreign<M>>),
+}
+
+impl<M: Module> Slot<M> {
+    pub fn stock(&self) -> Option<&M> {
+        if let Self::Stock(module) = self { Some(module) } else { None }
+    }
+}
+
+/// Calls a method of whichever module is in a slot.
+macro_rules! either {
+    ($slot:expr, $($call:tt)*) => {
+        match $slot {
+            Slot::Stock(module) => module.$($call)*,
+            Slot::Foreign(module) => module.$($call)*,
+        }
+    };
+}
+
+impl<M: Module> Module for Slot<M> {
+    type In<'a> = M::In<'a>;
+    type Out<'a>
+        = M::Out<'a>
+    where
+        M: 'a;
+
+    fn outputs(&self) -> M::Out<'_> {
+        either!(self, outputs())
+    }
+
+    fn clock(&mut self, now: Cycle, inputs: M::In<'_>) {
+        either!(self, clock(now, inputs))
+    }
+
+    fn wake_at(&self) -> Option<Cycle> {
+        either!(self, wake_at())
+    }
+
+    fn reacts_to(&self, inputs: &M::In<'_>) -> bool {
+        either!(self, reacts_to(inputs))
+    }
+
+    fn registers(&self) -> impl Signals {
+        Registers(self)
+    }
+
+    fn parameters(&self) -> Vec<(&'static str, u64)> {
+        either!(self, parameters())
+    }
+
+    fn marks(&self) -> Vec<Mark> {
+        either!(self, marks())
+    }
+}
+
+struct Registers<'a, M: Module>(&'a Slot<M>);
+
+impl<M: Module> Signals for Registers<'_, M> {
+    fn declare(&self, list: &mut Declarations) {
+        match self.0 {
+            Slot::Stock(module) => module.registers().declare(list),
+            Slot::Foreign(module) => {
+                module.with_registers(&mut |registers| registers.declare(list))
+            }
+        }
+    }
+
+    fn sample(&self, words: &mut Vec<u64>) {
+        match self.0 {
+            Slot::Stock(module) => module.registers().sample(words),
+            Slot::Foreign(module) => {
+                module.with_registers(&mut |registers| registers.sample(words))
+            }
+        }
+    }
+}
+
+/// Makes the module for a slot from the stock one.
+type Maker<M> = Box<dyn Fn(M) -> Box<dyn Foreign<M>> + Send + Sync>;
+
+/// The foreign modules of one node or crossbar. Each entry is a [`Maker`].
+#[derive(Clone, Default)]
+pub(crate) struct Replacements(HashMap<Site, Arc<dyn Any + Send + Sync>>);
+
+impl Replacements {
+    /// `M` must be the stock module at `site`.
+    pub fn add<M: Module + 'static, F>(
+        &mut self,
+        site: Site,
+        make: impl Fn(M) -> F + Send + Sync + 'static,
+    ) where
+        F: for<'a> Module<In<'a> = M::In<'a>, Out<'a> = M::Out<'a>> + Send + 'static,
+    {
+        let maker: Maker<M> = Box::new(move |stock| Box::new(Own(make(stock))));
+        self.0.insert(site, Arc::new(maker));
+    }
+}
+
+impl Parts for Replacements {
+    type Of<M: Module + Send + 'static> = Slot<M>;
+
+    fn fit<M: Module + Send + 'static>(&self, site: Site, stock: M) -> Slot<M> {
+        match self.0.get(&site).map(|maker| maker.downcast_ref::<Maker<M>>()) {
+            Some(make) => Slot::Foreign(make.expect("the site's type was checked")(stock)),
+            None => Slot::Stock(stock),
+        }
+    }
+}
