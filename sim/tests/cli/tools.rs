@@ -16,8 +16,8 @@ fn gtkwave_loads_every_signal_of_the_layout() {
             .as_u64()
             .unwrap();
         // GTKWave lists only open groups.
-        let printed = shell.ok(&format!("sed -i 's/^@c00200/@800200/; s/^@1401200/@1000200/' x.gtkw; timeout 120 xvfb-run -a gtkwave -S check.tcl {dump} x.gtkw"));
-        let layout = shell.read("x.gtkw");
+        let printed = shell.ok(&format!("sed 's/^@c00200/@800200/; s/^@1401200/@1000200/' x.gtkw >open.gtkw; timeout 120 xvfb-run -a gtkwave -S check.tcl {dump} open.gtkw"));
+        let layout = shell.read("open.gtkw");
         let wanted: Vec<_> = layout
             .lines()
             .filter_map(|line| line.strip_prefix("+{")?.split_once("} "))
