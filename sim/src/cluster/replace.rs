@@ -141,6 +141,11 @@ type Maker<M> = Box<dyn Fn(M) -> Box<dyn Foreign<M>> + Send + Sync>;
 pub(crate) struct Replacements(HashMap<Site, Arc<dyn Any + Send + Sync>>);
 
 impl Replacements {
+    /// The places that are taken, in no fixed order.
+    pub fn sites(&self) -> impl Iterator<Item = Site> {
+        self.0.keys().copied()
+    }
+
     /// `M` must be the stock module at `site`.
     pub fn add<M: Module + 'static, F>(
         &mut self,

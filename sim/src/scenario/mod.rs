@@ -6,6 +6,7 @@ mod machine;
 mod serde;
 mod setting;
 
+pub(crate) use self::serde::nested;
 pub use crate::schedule::MAX_BLOCKS;
 pub use crate::units::{Rate, Size, Time};
 pub use faults::{At, ChosenBit, Moment, Place};

@@ -8,13 +8,18 @@ use serde_json::Value;
 use std::collections::HashSet;
 use std::fmt;
 
+/// An object with a table for each prefix of `keys`, in their order.
+pub(crate) fn nested<'a>(keys: impl IntoIterator<Item = &'a Key>) -> Value {
+    let mut object = Value::Null;
+    for Key { name, value, .. } in keys {
+        *name.split('.').fold(&mut object, |table, part| &mut table[part]) = value.clone();
+    }
+    object
+}
+
 impl Serialize for Scenario {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let mut object = Value::Null;
-        for Key { name, value, .. } in self.keys() {
-            *name.split('.').fold(&mut object, |table, part| &mut table[part]) = value;
-        }
-        object.serialize(serializer)
+        nested(&self.keys()).serialize(serializer)
     }
 }
 

@@ -30,7 +30,7 @@ use railcast_hw::{Cycle, Module, NodeId, Parts, Rail};
 use rand::Rng;
 use rayon::prelude::*;
 use std::any::type_name;
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 
 /// The host's cores.
 pub(crate) fn cores() -> usize {
@@ -50,8 +50,6 @@ pub struct Simulation {
     program: Program,
     workload: Workload,
     replacements: HashMap<Owner, Replacements>,
-    /// Their scopes.
-    replaced: BTreeSet<String>,
     limits: Limits,
     /// The host memory of a run that nothing watches.
     footprint: u64,
@@ -129,16 +127,7 @@ impl Simulation {
         scenario.payload.seal(&message)?;
         scenario.bytes = Some(crate::scenario::Size(machine.config.bytes));
         let (workload, replacements) = (Workload { message, root: machine.root }, HashMap::new());
-        Ok(Self {
-            scenario,
-            machine,
-            program,
-            workload,
-            replacements,
-            replaced: BTreeSet::new(),
-            limits,
-            footprint,
-        })
+        Ok(Self { scenario, machine, program, workload, replacements, limits, footprint })
     }
 
     /// Puts your own module in the place of the instance at `scope`, such as
@@ -167,9 +156,18 @@ impl Simulation {
             found.type_name,
             type_name::<M>()
         );
-        self.replaced.insert(scope.trim_start_matches("cluster.").to_owned());
         self.replacements.entry(owner).or_default().add(found.site, make);
         Ok(())
+    }
+
+    /// The scopes of the user's own modules, sorted, with commas between them.
+    fn replaced(&self) -> Option<String> {
+        let mut scopes = Vec::new();
+        for (owner, parts) in &self.replacements {
+            scopes.extend(parts.sites().map(|site| owner.scope(site).replacen("cluster.", "", 1)));
+        }
+        scopes.sort();
+        (!scopes.is_empty()).then(|| scopes.join(", "))
     }
 
     /// The scenario as a result records it.

@@ -1,7 +1,6 @@
 //! Runs a simulation to its end, under a watchdog.
 
-use super::instances::Hierarchy;
-use super::instances::Owner;
+use super::instances::{Hierarchy, Owner};
 use super::watchers::{Watchers, count_signals};
 use super::{Check, Options, Simulation, Waves, cores};
 use crate::cluster::{Cluster, Order};
@@ -152,7 +151,7 @@ impl Simulation {
         let closed = watchers.finish(now);
         let ending = written.and_then(|ending| closed.map(|()| ending))?;
         cluster.endpoints.components.iter_mut().for_each(|station| station.finish(now));
-        let replaced = Vec::from_iter(self.replaced.iter().cloned()).join(", ");
+        let replaced = self.replaced();
         let run = Run {
             scenario: &self.scenario,
             machine: &self.machine,
@@ -160,7 +159,7 @@ impl Simulation {
             workload: &self.workload,
             stations: &cluster.endpoints.components,
             switches: &cluster.switches.components,
-            replaced: Some(&*replaced).filter(|scopes| !scopes.is_empty()),
+            replaced: replaced.as_deref(),
             now,
         };
         Ok(Outcome { report: Report::new(&run, ending, threads > 1), cluster })

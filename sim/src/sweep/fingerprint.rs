@@ -2,7 +2,7 @@
 
 use super::{Vary, inputs};
 use crate::input::is_pipe;
-use crate::scenario::{Key, checksum, text_of};
+use crate::scenario::{Key, checksum, nested, text_of};
 use crate::{Error, Result, Scenario};
 use serde_json::Value;
 use std::collections::BTreeSet;
@@ -99,11 +99,8 @@ fn file_checksum(path: &Path) -> Result<Option<String>> {
 /// 0.1.0 covered the varied values as typed. `1kb` now has to be typed `1kB`, so there is a
 /// fingerprint for each choice of units that may have been in small letters.
 fn of_0_1(base: &Scenario, keys: &[Key], varies: &[Vary]) -> Result<Vec<u32>> {
-    let mut scenario = Value::Null;
-    for key in KEYS_0_1.split(' ').filter_map(|name| keys.iter().find(|key| key.name == name)) {
-        *key.name.split('.').fold(&mut scenario, |table, part| &mut table[part]) =
-            key.value.clone();
-    }
+    let old_keys = KEYS_0_1.split(' ').filter_map(|name| keys.iter().find(|key| key.name == name));
+    let scenario = nested(old_keys);
     let files: String = inputs(base, varies)
         .iter()
         .filter_map(|path| file_checksum(path).transpose())
