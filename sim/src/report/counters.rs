@@ -144,7 +144,7 @@ pub(super) fn controllers(run: &Run, config: &Config) -> Vec<ControllerUse> {
     nodes(run).map(usage).collect()
 }
 
-pub(super) fn queues(run: &Run, config: &Config) -> Vec<QueueMarks> {
+pub(super) fn queues(run: &Run, config: &Config, switch_ports: &[SwitchPort]) -> Vec<QueueMarks> {
     let (mut queues, ports) = (Vec::<QueueMarks>::new(), config.nodes * config.rails);
     for port in 0..ports {
         for Mark { queue, depth, high_water } in
@@ -161,7 +161,7 @@ pub(super) fn queues(run: &Run, config: &Config) -> Vec<QueueMarks> {
         }
     }
     let mut high_water = vec![0; ports];
-    for port in switch_ports(run) {
+    for port in switch_ports {
         high_water[port.node.index() * config.rails + port.rail.index()] =
             port.counters.high_water as usize;
     }
@@ -173,7 +173,7 @@ pub(super) fn queues(run: &Run, config: &Config) -> Vec<QueueMarks> {
     queues
 }
 
-pub(super) fn drops(run: &Run) -> Drops {
+pub(super) fn drops(run: &Run, switch_ports: &[SwitchPort]) -> Drops {
     let count = |cause: Verdict| {
         run.stations
             .iter()
@@ -189,11 +189,6 @@ pub(super) fn drops(run: &Run) -> Drops {
         bad_type: count(Verdict::BadType),
         bad_size: count(Verdict::BadSize),
         bad_range: count(Verdict::BadRange),
-        unroutable: run
-            .switches
-            .iter()
-            .flat_map(|switch| switch.counters())
-            .map(|port| port.unroutable)
-            .sum(),
+        unroutable: switch_ports.iter().map(|port| port.counters.unroutable).sum(),
     }
 }

@@ -116,7 +116,9 @@ impl Report {
         } else {
             Vec::new()
         };
-        let (switch_ports, drops) = (counters::switch_ports(run), counters::drops(run));
+        let switch_ports = counters::switch_ports(run);
+        let drops = counters::drops(run, &switch_ports);
+        let queues = counters::queues(run, &machine.config, &switch_ports);
         let verdict = cycles
             .map(|_| bottleneck::name(machine, &critical_path, &system_controllers, &switch_ports));
         let chosen = plan.map_or("firmware", |plan| plan.chosen).to_owned();
@@ -170,7 +172,7 @@ impl Report {
             ports: counters::ports(run),
             switch_ports,
             system_controllers,
-            queues: counters::queues(run, &machine.config),
+            queues,
             scenario: scenario.clone(),
             version: env!("CARGO_PKG_VERSION"),
         }
