@@ -1,6 +1,6 @@
 //! The constants that the circuits are built with, in cycles, beats and words.
 
-use crate::{Cycle, MAX_RAILS, frame};
+use crate::{Cycle, MAX_RAILS, Width, frame, width};
 use serde::Serialize;
 
 /// The unit of [`Config::memory_rate`] and [`Config::io_rate`].
@@ -30,6 +30,16 @@ pub enum Policy {
     Islip,
 }
 
+/// What an adapter tells the CPU of.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Completions {
+    /// Each frame that it has stored.
+    Frame,
+    /// All frames of one send command at once, as RDMA adapters do.
+    Command,
+}
+
 /// A crossbar's constants.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct SwitchConfig {
@@ -56,6 +66,8 @@ pub struct Config {
     pub rails: usize,
     /// Bytes in each node's broadcast buffer.
     pub bytes: u64,
+    /// Bytes in a beat: 8, 64 or 128, as in the modules' [`Width`].
+    pub beat_bytes: u32,
     /// The largest frame, with its FCS.
     pub max_frame: u32,
     /// Cycles that a beat or a credit takes along a link.
@@ -66,6 +78,10 @@ pub struct Config {
     pub adapter_buffer: u32,
     /// Frames that an adapter can have on their way to memory, or waiting for the CPU.
     pub completion_slots: usize,
+    /// What an adapter tells the CPU of.
+    pub completions: Completions,
+    /// The bandwidth of an adapter's bus in each direction, against [`ONE_WORD_PER_CYCLE`].
+    pub adapter_rate: Option<u64>,
     /// The crossbars.
     pub switch: SwitchConfig,
     /// Cycles from a memory access to its answer.
@@ -83,7 +99,34 @@ pub struct Config {
 impl Config {
     /// Beats in a largest frame: the credits needed to start any frame.
     pub fn max_beats(&self) -> u32 {
-        self.max_frame.div_ceil(8)
+        self.beats(self.max_frame)
+    }
+
+    /// Beats in a frame of so many `bytes`.
+    pub fn beats(&self, bytes: u32) -> u32 {
+        bytes.div_ceil(self.beat_bytes)
+    }
+
+    /// Bytes in a word of memory.
+    pub fn word_bytes(&self) -> u64 {
+        width::word_bytes(self.beat_bytes) as u64
+    }
+
+    /// Itself, for a module of the width `W`. It panics if that is another than its own.
+    pub(crate) fn of<W: Width>(&self) -> &Self {
+        assert_eq!(self.beat_bytes, W::BYTES, "the module's width is not `Config::beat_bytes`");
+        self
+    }
+
+    /// A module's Verilog `parameters`, and those that say how it differs from a 64-bit module that
+    /// completes each frame.
+    pub(crate) fn parameters<W: Width>(
+        mut parameters: Vec<(&'static str, u64)>,
+        by_command: bool,
+    ) -> Vec<(&'static str, u64)> {
+        parameters.extend(W::IS_WIDE.then_some(("WIDTH", 8 * u64::from(W::BYTES))));
+        parameters.extend(by_command.then_some(("BY_COMMAND", 1)));
+        parameters
     }
 
     /// Data bytes in a full frame: the most that fit and are a multiple of 8.
@@ -106,11 +149,14 @@ impl Default for Config {
             nodes: 4,
             rails: 3,
             bytes: 65_536,
+            beat_bytes: 8,
             max_frame: 1518,
             link_latency: 32,
             stretch: [0; MAX_RAILS],
             adapter_buffer: 1024,
             completion_slots: 32,
+            completions: Completions::Frame,
+            adapter_rate: None,
             switch: SwitchConfig {
                 latency: 71,
                 buffer: 1024,

@@ -1,9 +1,9 @@
 //! The frame of FIG. 4, and the descriptor that stands for one inside a node.
 
 use crate::signal::Address;
-use crate::{NodeId, Rail, signals};
+use crate::{NodeId, Rail, Width, signals};
 
-/// Bytes before the data: three beats.
+/// Bytes before the data.
 pub const HEADER_BYTES: u32 = 24;
 /// Bytes of the frame check sequence.
 pub const FCS_BYTES: u32 = 4;
@@ -19,6 +19,15 @@ pub const ETHER_TYPE: u16 = 0x88B5;
 pub const RELAY: u8 = 1;
 /// Command: broadcast data that the receiver keeps. Higher commands are control.
 pub const KEEP: u8 = 2;
+
+/// With [`Completions::Command`](crate::Completions), the bit of a data frame's tag that says that
+/// more frames of its command follow. The adapters set and clear it.
+pub const MORE: u8 = 0x10;
+
+/// The lane of a frame's first data byte, on a data path of the width `W`.
+pub const fn first_lane<W: Width>() -> u32 {
+    HEADER_BYTES % W::BYTES
+}
 
 /// The length, with padding and FCS, of a frame with `data` bytes.
 pub fn frame_bytes(data: u32) -> u32 {
@@ -76,7 +85,7 @@ pub struct Header {
 }
 
 impl Header {
-    /// The header as it crosses a stream.
+    /// The header as it crosses a stream of 64 bits.
     pub fn beats(&self) -> [u64; 3] {
         let kind = u32::from(self.ether_type.swap_bytes())
             + (u32::from(self.command) << 16)
@@ -88,7 +97,7 @@ impl Header {
         ]
     }
 
-    /// Reads the first three beats of a frame.
+    /// Reads the first three beats of such a stream.
     pub fn from_beats([first, second, third]: [u64; 3]) -> Self {
         Self {
             destination: Mac::in_beat(first),

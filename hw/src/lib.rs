@@ -18,10 +18,12 @@ pub mod node;
 mod parent;
 pub mod primitives;
 pub mod signal;
+mod width;
 
 pub use beat::Beat;
-pub use config::{Config, ONE_WORD_PER_CYCLE, Policy, Queues, SwitchConfig};
+pub use config::{Completions, Config, ONE_WORD_PER_CYCLE, Policy, Queues, SwitchConfig};
 pub use halves::Halves;
 pub use ids::{Cycle, MAX_NODES, MAX_RAILS, NEVER, NodeId, Rail};
 pub use module::{Module, NOW, Stages};
 pub use parent::{Parts, Probe, Site, Stock, Turn};
+pub use width::{Bits512, Bits1024, Wide, Width};

@@ -83,6 +83,12 @@ impl Stages {
     }
 }
 
+/// [`NOW`] if there `is_work`.
+#[inline(always)]
+pub(crate) fn now_if(is_work: bool) -> Option<Cycle> {
+    if is_work { NOW } else { None }
+}
+
 /// The earlier of two wake-up times.
 #[inline(always)]
 pub(crate) fn earlier(one: Option<Cycle>, other: Option<Cycle>) -> Option<Cycle> {

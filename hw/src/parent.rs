@@ -66,7 +66,7 @@ macro_rules! reversed {
 }
 pub(crate) use reversed;
 
-/// Lists a parent's children, each with its constructor. It declares the struct that holds them,
+/// Lists a parent's children, each with its constructor, at the width `W`. It declares the struct that holds them,
 /// and `Wires`, which has the inputs of each. Names in waves, monitors, vectors, replacement, queue
 /// marks, wake-up, fixed delays and memory all follow from this list.
 macro_rules! children {
@@ -74,17 +74,17 @@ macro_rules! children {
         $($(#[$doc:meta])* $child:ident: $type:ty = $new:expr,)*
     }) => {
         $(#[$meta])*
-        pub struct $name<P: $crate::Parts = $crate::Stock> {
+        pub struct $name<W: $crate::Width = u64, P: $crate::Parts = $crate::Stock> {
             $($(#[$doc])* pub $child: P::Of<$type>,)*
         }
 
         /// The inputs of each child in one cycle.
         #[derive(Clone, Copy, Debug)]
-        pub struct Wires<'a> {
+        pub struct Wires<'a, W: $crate::Width = u64> {
             $($(#[$doc])* pub $child: <$type as $crate::Module>::In<'a>,)*
         }
 
-        impl<P: $crate::Parts> $name<P> {
+        impl<W: $crate::Width, P: $crate::Parts> $name<W, P> {
             pub(crate) const CHILD_STAGES: $crate::Stages =
                 $crate::Stages::NONE$(.plus(<$type as $crate::Module>::STAGES))*;
 
@@ -98,7 +98,7 @@ macro_rules! children {
 
             /// Gives every child its edge.
             #[inline(always)]
-            pub fn clock_children(&mut self, now: $crate::Cycle, wires: Wires, turn: $crate::Turn) {
+            pub fn clock_children(&mut self, now: $crate::Cycle, wires: Wires<W>, turn: $crate::Turn) {
                 if turn == $crate::Turn::Forward {
                     $(self.$child.clock(now, wires.$child);)*
                 } else {
@@ -108,7 +108,7 @@ macro_rules! children {
 
             /// The same, for the registers in some clock domains.
             #[inline(always)]
-            pub fn clock_on(&mut self, clocks: $crate::domains::Clocks, now: $crate::Cycle, wires: Wires)
+            pub fn clock_on(&mut self, clocks: $crate::domains::Clocks, now: $crate::Cycle, wires: Wires<W>)
             where
                 $(P::Of<$type>: $crate::domains::Domains,)*
             {
@@ -117,7 +117,7 @@ macro_rules! children {
 
             /// The next cycle in which those have work, if `wires` stay.
             #[inline(always)]
-            pub fn work_on(&self, clocks: $crate::domains::Clocks, wires: &Wires) -> Option<$crate::Cycle>
+            pub fn work_on(&self, clocks: $crate::domains::Clocks, wires: &Wires<W>) -> Option<$crate::Cycle>
             where
                 $(P::Of<$type>: $crate::domains::Domains,)*
             {
@@ -129,7 +129,7 @@ macro_rules! children {
             pub(crate) fn probe_children(
                 &self,
                 adapter: Option<$crate::Rail>,
-                wires: &Wires,
+                wires: &Wires<W>,
                 probe: &mut impl $crate::Probe,
             ) {
                 $(probe.module($crate::Site { adapter, name: stringify!($child) }, &self.$child, &wires.$child);)*
@@ -141,7 +141,7 @@ macro_rules! children {
             }
 
             #[inline]
-            pub(crate) fn any_reacts(&self, wires: &Wires) -> bool {
+            pub(crate) fn any_reacts(&self, wires: &Wires<W>) -> bool {
                 $(self.$child.reacts_to(&wires.$child))||*
             }
 

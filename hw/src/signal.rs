@@ -77,6 +77,12 @@ impl Signal {
 #[inline(always)]
 pub fn sample<M: Module>(module: &M, inputs: &M::In<'_>, words: &mut Vec<u64>) {
     words.clear();
+    append_sample(module, inputs, words);
+}
+
+/// Appends those values.
+#[inline(always)]
+pub fn append_sample<M: Module>(module: &M, inputs: &M::In<'_>, words: &mut Vec<u64>) {
     inputs.sample(words);
     module.registers().sample(words);
     module.outputs().sample(words);
@@ -161,6 +167,7 @@ impl Declarations {
 
 /// Declares a struct whose fields are signals. A field's doc comment is its meaning, and `= 12`
 /// after its type sets its width. `=> keep` there names the field that says which bytes matter.
+/// The struct may have a lifetime, and a [`Width`](crate::Width) as in `struct Ports<W>`.
 ///
 /// ```
 /// railcast_hw::signals! {
@@ -173,16 +180,16 @@ impl Declarations {
 /// ```
 #[macro_export]
 macro_rules! signals {
-    ($($(#[$meta:meta])* $vis:vis struct $name:ident $(<$life:lifetime>)? {
+    ($($(#[$meta:meta])* $vis:vis struct $name:ident $(<$($life:lifetime)? $(,)? $($param:ident)?>)? {
         $($(#[doc = $doc:literal])* $field:ident: $type:ty $(= $width:literal)? $(=> $lanes:ident)?),* $(,)?
     })*) => {$(
         $(#[$meta])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-        $vis struct $name $(<$life>)? {
+        $vis struct $name $(<$($life,)? $($param: $crate::Width = u64)?>)? {
             $($(#[doc = $doc])* pub $field: $type),*
         }
 
-        impl $(<$life>)? $crate::signal::Signals for $name $(<$life>)? {
+        impl $(<$($life,)? $($param: $crate::Width)?>)? $crate::signal::Signals for $name $(<$($life,)? $($param)?>)? {
             fn declare(&self, list: &mut $crate::signal::Declarations) {
                 // A misspelt field does not compile.
                 $($(let _ = &self.$lanes;)?)*
@@ -302,6 +309,18 @@ impl Signals for u64 {
     #[inline(always)]
     fn sample(&self, words: &mut Vec<u64>) {
         words.push(*self);
+    }
+}
+
+/// A vector of 64 × `N` bits, lowest first.
+impl<const N: usize> Signals for [u64; N] {
+    fn declare(&self, list: &mut Declarations) {
+        list.leaf(64 * N as u32, Format::Hex);
+    }
+
+    #[inline(always)]
+    fn sample(&self, words: &mut Vec<u64>) {
+        words.extend(self);
     }
 }
 

@@ -52,6 +52,7 @@ impl Batch<'_> {
                     let threads = Some((cores / count).max(1));
                     let options = Options {
                         threads,
+                        forget_frames: true,
                         progress: Some(&tell),
                         interrupt: self.interrupt,
                         ..Options::default()

@@ -63,7 +63,11 @@ pub(crate) fn suggest<'a>(wrong: &str, names: impl Iterator<Item = &'a str> + Cl
             .max(strsim::jaro_winkler(&leaf(wrong), &leaf(name)) - 0.05)
     };
     match names.clone().max_by(|a, b| likeness(a).total_cmp(&likeness(b))) {
-        Some(name) if likeness(name) > 0.8 => format!("; did you mean `{name}`?"),
+        Some(best) if likeness(best) > 0.8 => {
+            let best: Vec<_> =
+                names.filter(|name| likeness(name) == likeness(best)).take(3).collect();
+            format!("; did you mean `{}`?", best.join("` or `"))
+        }
         _ => format!("; choose from {}", names.collect::<Vec<_>>().join(", ")),
     }
 }

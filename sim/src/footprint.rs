@@ -4,10 +4,13 @@ use crate::cluster::Station;
 use crate::journal::{Arrival, Departure};
 use crate::kernel;
 use crate::scenario::Machine;
-use railcast_hw::crossbar::Crossbar;
+use crate::simulation::{LEAST_RECORDS, RECORDS_GROWTH};
+use railcast_hw::crossbar::{Crossbar, Input};
 use railcast_hw::link::Link;
-use railcast_hw::node::Node;
-use railcast_hw::{Config, Cycle, Module, NEVER};
+use railcast_hw::node::adapter::Adapter;
+use railcast_hw::node::{Node, Pages};
+use railcast_hw::primitives::Crc32;
+use railcast_hw::{Config, Cycle, Module, NEVER, Width, with_width};
 
 /// The code, its stacks and its buffers.
 const PROGRAM: u64 = 16_000_000;
@@ -15,8 +18,12 @@ const PROGRAM: u64 = 16_000_000;
 const PER_TRANSFER: u64 = 72;
 /// The small lists of the kernel, the firmware and the report, and the allocator's own bytes.
 const PER_PORT: u64 = 3072;
+/// The RAMs and queues that a byte passes, each of which may be twice as large as it needs.
+const RAMS_ON_THE_WAY: u64 = 10;
+/// Pages of a buffer that a pipeline has begun and not finished.
+const OPEN_PAGES_PER_RAIL: u64 = 16;
 /// A recorded signal's declaration in the dump and its layout, and its changes in each cycle
-/// until they are merged. Measured on full VCD and FST dumps of 16 to 512 nodes.
+/// until they are merged, a window later. Measured on full VCD and FST dumps of 16 to 512 nodes.
 const PER_SIGNAL: u64 = 1000;
 const PER_SIGNAL_CYCLE: u64 = 6;
 /// FST is written in blocks.
@@ -40,13 +47,13 @@ pub(crate) fn monitors(config: &Config) -> u64 {
 
 /// What waves of so many signals add.
 pub(crate) fn waves(config: &Config, lead: Cycle, signals: u64) -> u64 {
-    let recorders = signals * (PER_SIGNAL + 2 * lead * PER_SIGNAL_CYCLE);
+    let recorders = signals * (PER_SIGNAL + 4 * lead * PER_SIGNAL_CYCLE);
     DUMP_BUFFER + config.nodes as u64 * WATCHERS_PER_PORT + recorders
 }
 
 /// What listening to the links adds. A capture's frames wait until none can have begun before them.
 pub(crate) fn listeners(config: &Config, lead: Cycle) -> u64 {
-    let log = 6 * lead * size_of::<kernel::Arrival>() as u64;
+    let log = 6 * lead * with_width!(config, W => size_of::<kernel::Arrival<W>>()) as u64;
     ports(config) * (4 * u64::from(config.max_frame) + log + 1024)
 }
 
@@ -55,24 +62,54 @@ pub(crate) fn report(config: &Config) -> u64 {
     (ports(config) + config.nodes as u64) * 200
 }
 
-/// One crossbar with its links.
-fn rail(config: &Config, mortal: bool) -> u64 {
-    let link = Link::bytes(config.link_latency, kernel::lead(config, None), mortal);
-    Crossbar::ram_bytes(config) + config.nodes as u64 * (link + PER_PORT)
+/// One crossbar with its links, without the RAMs of its inputs.
+fn rail<W: Width>(config: &Config, mortal: bool) -> u64 {
+    let link = Link::<W>::bytes(config.link_latency, kernel::lead(config, None), mortal);
+    let inputs = config.nodes as u64 * Input::<W>::ram_bytes(config);
+    Crossbar::<W>::ram_bytes(config) - inputs + config.nodes as u64 * (link + PER_PORT)
 }
 
-/// The same between sources and sinks.
+/// The same with them, between sources and sinks.
 pub(crate) fn traffic(config: &Config) -> u64 {
-    PROGRAM + rail(config, false)
+    let input = with_width!(config, W => Input::<W>::ram_bytes(config));
+    PROGRAM + with_width!(config, W => rail::<W>(config, false)) + config.nodes as u64 * input
 }
 
-/// A run in which each node receives `blocks`.
-pub(crate) fn run(machine: &Machine, blocks: u64) -> u64 {
+/// Journals of so many frames. Their lists grow by doubling.
+fn journals(frames: u64) -> u64 {
+    frames.saturating_mul(3 * size_of::<(Departure, Arrival)>() as u64 / 2)
+}
+
+fn frames(config: &Config, blocks: u64) -> u64 {
+    let of_node = blocks * config.bytes.div_ceil(blocks).div_ceil(config.max_data().into());
+    of_node.saturating_mul(config.nodes as u64)
+}
+
+/// What a run in so many `blocks` adds if it forgets no frame.
+pub(crate) fn all_frames(config: &Config, blocks: u64) -> u64 {
+    journals(frames(config, blocks))
+}
+
+/// A run that forgets frames, and whose plan stores so many `transfers`.
+pub(crate) fn run(machine: &Machine, transfers: u64) -> u64 {
+    with_width!(machine.config, W => run_at::<W>(machine, transfers))
+}
+
+fn run_at<W: Width>(machine: &Machine, transfers: u64) -> u64 {
     let config = &machine.config;
-    let frames = blocks * config.bytes.div_ceil(blocks).div_ceil(config.max_data().into());
-    let journal = frames * size_of::<(Departure, Arrival)>() as u64;
-    let node = <Node>::ram_bytes(config) + size_of::<Station>() as u64 + journal;
-    let rails = config.rails as u64 * rail(config, machine.first_death() != NEVER);
-    let nodes = node.saturating_mul(config.nodes as u64);
-    nodes.saturating_add(config.bytes + rails).saturating_add(plan(config.nodes as u64 * blocks))
+    let (rails, blocks) = (config.rails as u64, transfers.div_ceil(config.nodes as u64).max(1));
+    // The host holds only as much of a RAM as has been in use, so a short message takes little.
+    let passing = config.bytes + blocks * W::WORD_BYTES;
+    let empty = size_of::<Adapter<W>>() as u64 + 2 * Crc32::RAM_BYTES;
+    let rams = (Node::<W>::ram_bytes(config) + rails * Input::<W>::ram_bytes(config))
+        .min(rails * (empty + RAMS_ON_THE_WAY * passing));
+    let pages = Pages::ram_bytes(config.bytes, 2 * blocks + OPEN_PAGES_PER_RAIL * rails);
+    let nodes = (rams + pages + size_of::<Station<W>>() as u64).saturating_mul(config.nodes as u64);
+
+    let buffered = (config.adapter_buffer + config.switch.buffer) / config.max_beats();
+    let kept = u64::from(buffered) + 3 * config.completion_slots as u64;
+    let listed = (LEAST_RECORDS as u64 / 2).max(RECORDS_GROWTH as u64 * kept * ports(config));
+    let journals = journals(frames(config, blocks).min(listed));
+    let rails = rails * rail::<W>(config, machine.first_death() != NEVER);
+    nodes.saturating_add(config.bytes + rails + journals).saturating_add(plan(transfers))
 }

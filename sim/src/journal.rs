@@ -1,8 +1,10 @@
 //! What happened at one node, frame by frame. Reports and pictures are made from it.
+//! A long run may forget the frames that no report can need.
 //!
 //! All but what the firmware hears comes from the modules' ports, so it holds for foreign ones too.
 
-use railcast_hw::frame::{Descriptor, KEEP};
+use crate::firmware::RESENT;
+use railcast_hw::frame::{Descriptor, HEADER_BYTES, KEEP, MORE};
 use railcast_hw::link::LineIn;
 use railcast_hw::monitor::{Activity, AdapterMonitor, Observer};
 use railcast_hw::node::Node;
@@ -12,7 +14,7 @@ use railcast_hw::node::cpu::Cpu;
 use railcast_hw::node::system_controller::Usage;
 use railcast_hw::node::wires::FromCore;
 use railcast_hw::signal::Rails;
-use railcast_hw::{Config, Cycle, NodeId, Parts, Rail};
+use railcast_hw::{Completions, Config, Cycle, NodeId, Parts, Rail, Width};
 use rangemap::RangeSet;
 use std::collections::{BTreeMap, VecDeque};
 use std::ops::Range;
@@ -41,8 +43,9 @@ pub struct Departure {
     pub command: u8,
     /// The header's tag.
     pub tag: u8,
-    /// Cycles since the frame before ended, by [`Wait`].
-    pub(crate) waits: [u32; 4],
+    /// The frames that its port has sent before, and the cycles that it has waited so far by [`Wait`].
+    pub(crate) number: u64,
+    pub(crate) waited: [Cycle; 4],
     /// Cycles for which it held the port, with its gap. The most, until it has ended.
     pub(crate) busy: u32,
 }
@@ -67,8 +70,45 @@ pub struct Arrival {
     pub size: u16,
     /// Cycles from its verdict to `stored`.
     pub(crate) storing: u32,
-    /// The first cycle in which the firmware has heard of it, or 0.
+    /// The first cycle in which the firmware has heard of it, or 0. It hears only of a frame that
+    /// `ends_command`, as every frame does unless completions are by command.
     pub(crate) heard: Cycle,
+    pub(crate) ends_command: bool,
+}
+
+impl Arrival {
+    /// The cycle of its verdict.
+    pub(crate) fn accepted(&self) -> Cycle {
+        self.stored - Cycle::from(self.storing)
+    }
+}
+
+/// Sums over departures.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Sent {
+    /// Frames that have reached the line: all, those with [`RESENT`], and control frames.
+    pub frames: u64,
+    pub resent: u64,
+    pub control: u64,
+    /// Cycles for their data, and for all else.
+    pub sending: Cycle,
+    pub overhead: Cycle,
+}
+
+impl Sent {
+    /// With what `frame` has done before cycle `end`.
+    fn with(mut self, config: &Config, frame: &Departure, end: Cycle) -> Self {
+        let busy = Cycle::from(frame.busy).min(end - frame.cycle);
+        let beats = if frame.is_data() { config.beats(frame.size.into()) } else { 0 };
+        let data = busy.saturating_sub((HEADER_BYTES / config.beat_bytes).into()).min(beats.into());
+        (self.sending, self.overhead) = (self.sending + data, self.overhead + busy - data);
+        if frame.cycle + 1 < end {
+            self.frames += 1;
+            self.resent += u64::from(frame.is_data() && frame.tag & RESENT != 0);
+            self.control += u64::from(!frame.is_data());
+        }
+        self
+    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -80,13 +120,15 @@ pub(crate) struct PortLog {
     pub activity: Activity,
     pub since: Cycle,
     has_backlog: bool,
-    /// Cycles so far by [`Wait`], and their values at the last departure.
+    /// Cycles so far by [`Wait`].
     waited: [Cycle; 4],
-    at_departure: [Cycle; 4],
+    /// The departures that it no longer lists.
+    forgotten: Sent,
     /// When the frames on their way to memory were accepted.
     accepted: VecDeque<Cycle>,
-    /// The frames that the firmware has yet to hear of: an index in `arrivals`, or a control frame.
-    unheard: VecDeque<Option<usize>>,
+    /// The bytes of all arrivals.
+    stored: u64,
+    by_command: bool,
 }
 
 impl PortLog {
@@ -109,6 +151,34 @@ impl PortLog {
         waited
     }
 
+    /// The cycles by [`Wait`] between the departure at `index` and the one before, if that is known.
+    pub fn waits(&self, index: usize) -> Option<[Cycle; 4]> {
+        let frame = &self.departures[index];
+        let before = match self.departures[..index].last() {
+            _ if frame.number == 0 => [0; 4],
+            before => before.filter(|before| before.number + 1 == frame.number)?.waited,
+        };
+        Some(std::array::from_fn(|wait| frame.waited[wait] - before[wait]))
+    }
+
+    /// The sums over all that it has sent before cycle `end`.
+    pub fn sent(&self, config: &Config, end: Cycle) -> Sent {
+        self.departures.iter().fold(self.forgotten, |sent, frame| sent.with(config, frame, end))
+    }
+
+    pub fn has_forgotten(&self) -> bool {
+        self.forgotten.frames != 0
+    }
+
+    /// Keeps only the departures and the arrivals whose flags are set.
+    pub fn forget(&mut self, config: &Config, [departures, arrivals]: [Vec<bool>; 2]) {
+        let (mut departures, mut arrivals) = (departures.into_iter(), arrivals.into_iter());
+        for frame in self.departures.extract_if(.., |_| departures.next() == Some(false)) {
+            self.forgotten = self.forgotten.with(config, &frame, Cycle::MAX);
+        }
+        self.arrivals.retain(|_| arrivals.next() == Some(true));
+    }
+
     fn close(&mut self, cycle: Cycle) {
         (self.waited, self.since) = (self.waited(cycle), cycle);
     }
@@ -119,8 +189,7 @@ impl Observer for PortLog {
         self.close(cycle);
         self.activity = activity;
         if activity == Activity::Sending {
-            let waits =
-                std::array::from_fn(|wait| short(self.waited[wait] - self.at_departure[wait]));
+            let number = self.departures.last().map_or(0, |before| before.number + 1);
             let (dst, busy) = (NodeId::ALL, u32::MAX);
             self.departures.push(Departure {
                 cycle,
@@ -129,10 +198,10 @@ impl Observer for PortLog {
                 size: 0,
                 command: 0,
                 tag: 0,
-                waits,
+                number,
+                waited: self.waited,
                 busy,
             });
-            self.at_departure = self.waited;
         }
     }
 
@@ -156,9 +225,9 @@ impl Observer for PortLog {
 
     fn stored(&mut self, cycle: Cycle, frame: &Descriptor) {
         let storing = short(cycle - self.accepted.pop_front().unwrap_or(cycle));
-        self.unheard.push_back((!frame.is_control()).then_some(self.arrivals.len()));
         if !frame.is_control() {
             let Descriptor { peer: src, offset, length, .. } = *frame;
+            self.stored += length;
             self.arrivals.push(Arrival {
                 stored: cycle,
                 offset,
@@ -166,6 +235,7 @@ impl Observer for PortLog {
                 size: length as u16,
                 storing,
                 heard: 0,
+                ends_command: !self.by_command || frame.tag & MORE == 0,
             });
         }
     }
@@ -183,6 +253,8 @@ pub(crate) struct Journal {
     /// Bytes that the firmware has yet to hear of: how many, and which.
     pub lacking: u64,
     unheard: RangeSet<u64>,
+    /// The bytes of all data that it has heard of.
+    heard: u64,
     /// The last cycle that brought new ones.
     pub progress_at: Cycle,
     pub monitors: Vec<AdapterMonitor>,
@@ -190,19 +262,14 @@ pub(crate) struct Journal {
 }
 
 impl Journal {
-    /// `frames` is what each port is expected to send and to receive. Lists that grew by doubling
-    /// would take twice the memory.
-    pub fn new(config: &Config, frames: &[[usize; 2]], lacking: Range<u64>) -> Self {
-        let port = |&[sent, received]: &[usize; 2]| PortLog {
-            departures: Vec::with_capacity(sent),
-            arrivals: Vec::with_capacity(received),
-            ..PortLog::default()
-        };
+    pub fn new(config: &Config, lacking: Range<u64>) -> Self {
+        let by_command = config.completions == Completions::Command;
         Self {
-            ports: frames.iter().map(port).collect(),
+            ports: vec![PortLog { by_command, ..PortLog::default() }; config.rails],
             usage: Usage::default(),
             lacking: lacking.end - lacking.start,
             unheard: [lacking].into_iter().filter(|range| !range.is_empty()).collect(),
+            heard: 0,
             progress_at: 0,
             monitors: Rail::first(config.rails)
                 .map(|rail| AdapterMonitor::new(config, rail))
@@ -216,13 +283,24 @@ impl Journal {
         (self.lacking == 0).then_some(self.progress_at)
     }
 
+    /// The bytes that must yet be stored before it can lack nothing, at least.
+    pub fn unstored(&self) -> u64 {
+        let stored: u64 = self.ports.iter().map(|port| port.stored).sum();
+        self.lacking.saturating_sub(stored.saturating_sub(self.heard))
+    }
+
+    /// The departures and the arrivals that it lists.
+    pub fn records(&self) -> usize {
+        self.ports.iter().map(|port| port.departures.len() + port.arrivals.len()).sum()
+    }
+
     /// Looks at a node's wires in cycle `now`.
-    pub fn watch<P: Parts>(&mut self, now: Cycle, node: &Node<P>) {
+    pub fn watch<W: Width, P: Parts>(&mut self, now: Cycle, node: &Node<W, P>) {
         let core = FromCore::sample(&node.core);
         self.usage.count(&core.controller);
         for (rail, adapter) in node.adapters.iter().enumerate() {
             let nets = &mut Nets::default();
-            let wires = adapter.wires(core.to_adapters().on(rail, LineIn::IDLE), nets);
+            let wires = adapter.wires(core.to_adapters().on(rail, LineIn::NONE), nets);
             self.monitors[rail].watch(Clocks::ALL, now, adapter, &wires, &mut self.ports[rail]);
         }
     }
@@ -241,15 +319,22 @@ impl Journal {
     }
 
     fn hear(&mut self, rail: Rail, cycle: Cycle, frame: &Descriptor) {
-        let port = &mut self.ports[rail.index()];
-        if let Some(index) = port.unheard.pop_front().flatten() {
-            port.arrivals[index].heard = cycle;
+        if frame.is_control() {
+            return;
         }
         let range = frame.range();
+        let is_its_last = |arrival: &&mut Arrival| {
+            (arrival.src, arrival.offset + u64::from(arrival.size), arrival.heard)
+                == (frame.peer, range.end, 0)
+        };
+        if let Some(last) = self.ports[rail.index()].arrivals.iter_mut().rfind(is_its_last) {
+            (last.heard, last.ends_command) = (cycle, true);
+        }
+        self.heard += frame.length;
         let overlap =
             |lacking: &Range<u64>| lacking.end.min(range.end) - lacking.start.max(range.start);
         let new: u64 = self.unheard.overlapping(&range).map(overlap).sum();
-        if new != 0 && !frame.is_control() {
+        if new != 0 {
             self.unheard.remove(range);
             (self.lacking, self.progress_at) = (self.lacking - new, cycle);
         }

@@ -66,5 +66,6 @@ pub use simulation::{Check, Instance, LinkEvent, Options, Outcome, Simulation, W
 
 /// Runs `scenario` with the default options. A broadcast that fails is an `Ok` whose report says why.
 pub fn run(scenario: &Scenario) -> Result<Report> {
-    Ok(Simulation::new(scenario)?.run(Options::default())?.report)
+    let options = Options { forget_frames: true, ..Options::default() };
+    Ok(Simulation::new(scenario)?.run(options)?.report)
 }

@@ -1,12 +1,12 @@
 //! The schedule that a scenario asks for.
 
 use crate::algorithms::{self, Choice, Request};
-use crate::cost::{Costs, Estimate};
+use crate::cost::{Costs, Estimate, shortfall};
 use crate::input;
 use crate::scenario::Machine;
 use crate::schedule::{Schedule, Transfer};
 use crate::{Limits, Result, Scenario, footprint};
-use railcast_hw::NodeId;
+use railcast_hw::{Cycle, NodeId};
 
 /// What a result gives as the algorithm when a schedule runs in place of one.
 const SCHEDULE: &str = "schedule";
@@ -44,8 +44,8 @@ impl Plan {
     /// Plans `scenario` and checks the schedule, without simulating.
     pub fn new(scenario: &Scenario, limits: Limits) -> Result<Self> {
         let machine = scenario.machine()?;
-        let mut plan = Self::make(&mut scenario.clone(), &machine, limits, |blocks| {
-            limits.admit(footprint::plan(machine.config.nodes as u64 * blocks))
+        let mut plan = Self::make(&mut scenario.clone(), &machine, limits, |transfers| {
+            limits.admit(footprint::plan(transfers))
         })?;
         if plan.is_algorithm() {
             plan.warnings.extend(plan.schedule.check().into_result()?);
@@ -58,13 +58,38 @@ impl Plan {
         self.chosen != SCHEDULE
     }
 
-    pub(crate) fn estimate(&self, costs: &Costs) -> Estimate {
-        let block = self.schedule.shape().bytes.div_ceil(self.schedule.blocks().count().into());
-        self.estimate
-            .unwrap_or_else(|| costs.estimate(&self.schedule, &self.schedule.sources(), block))
+    /// The cycles that the cost model expects of it on `machine`. Only a run gives the true time.
+    pub fn estimated_cycles(&self, machine: &Machine) -> Cycle {
+        self.estimate(&Costs::new(&machine.config)).cycles.round() as Cycle
     }
 
-    /// `admit` may refuse a number of blocks that each node receives, before they take memory.
+    pub(crate) fn estimate(&self, costs: &Costs) -> Estimate {
+        self.estimate.unwrap_or_else(|| {
+            let schedule = self.schedule.unrolled();
+            costs.estimate(&schedule, &schedule.sources(), self.block_bytes())
+        })
+    }
+
+    /// The bytes of its largest block.
+    pub(crate) fn block_bytes(&self) -> u64 {
+        self.schedule.shape().bytes.div_ceil(self.schedule.blocks().count().into())
+    }
+
+    /// The transfers that it stores, counting one for each receiver.
+    pub(crate) fn stored_transfers(schedule: &Schedule) -> u64 {
+        let nodes = schedule.shape().nodes as u64;
+        let copies = |transfer: &Transfer| if transfer.dst == NodeId::ALL { nodes } else { 1 };
+        schedule.first_round().iter().map(copies).sum()
+    }
+
+    /// Adds the warnings on the hardware that it is for.
+    pub(crate) fn on(mut self, scenario: &Scenario, machine: &Machine) -> Self {
+        self.warnings
+            .extend(scenario.idle_preset().into_iter().chain(shortfall(scenario, machine)));
+        self
+    }
+
+    /// `admit` may refuse a number of transfers, before they take memory.
     pub(crate) fn make(
         scenario: &mut Scenario,
         machine: &Machine,
@@ -73,16 +98,17 @@ impl Plan {
     ) -> Result<Self> {
         let Some(path) = scenario.schedule.path.clone() else {
             let (choice, estimate, warnings) = choose(scenario, machine, limits)?;
-            admit(choice.filled_blocks())?;
-            return Ok(Self {
+            admit(choice.stored_transfers())?;
+            let plan = Self {
                 chosen: choice.algorithm.name,
                 copies: choice.copies,
                 schedule: choice.schedule(),
                 warnings,
                 estimate: Some(estimate),
-            });
+            };
+            return Ok(plan.on(scenario, machine));
         };
-        let admit_text = |size: u64| admit(size / 8 / machine.config.nodes as u64 + 1);
+        let admit_text = |size: u64| admit(size / 8);
         admit_text(path.metadata().map_or(0, |file| file.len()))?;
         let text = scenario.schedule_text(&path)?;
         // A pipe has no size until it is read.
@@ -91,15 +117,13 @@ impl Plan {
         let read =
             Schedule::from_csv(&text, machine.into(), scenario.blocks.map(|blocks| blocks as u32));
         let check = |schedule: Schedule| {
-            let nodes = machine.config.nodes;
-            let copies = |transfer: &Transfer| if transfer.dst == NodeId::ALL { nodes } else { 1 };
-            admit((schedule.transfers().iter().map(copies).sum::<usize>() / nodes) as u64 + 1)?;
+            admit(Self::stored_transfers(&schedule))?;
             Self::checked(schedule)
         };
         let name = input::name(&path);
         let mut plan = read.and_then(check).map_err(|error| error.at(&name))?;
         plan.warnings.iter_mut().for_each(|warning| *warning = format!("{name}: {warning}"));
-        Ok(plan)
+        Ok(plan.on(scenario, machine))
     }
 
     pub(crate) fn checked(schedule: Schedule) -> Result<Self> {

@@ -1,15 +1,15 @@
 //! Drivers for streams and lines. Call each once in every cycle.
 
-use railcast_hw::link::{ByteTime, Credits, LineIn, LineOut};
+use railcast_hw::link::{Credits, LineIn, LineOut, LineTime};
 use railcast_hw::primitives::{Stream, stream};
-use railcast_hw::{Beat, Cycle};
+use railcast_hw::{Beat, Cycle, Width};
 use rand::RngExt;
 use std::collections::VecDeque;
 
 /// Sends frames on a stream with `valid` and `ready`.
 #[derive(Clone, Debug)]
-pub struct Source {
-    beats: VecDeque<Beat>,
+pub struct Source<W: Width = u64> {
+    beats: VecDeque<Beat<W>>,
     random: Stream,
     gap_chance: f64,
     stutters: bool,
@@ -21,6 +21,13 @@ pub struct Source {
 impl Source {
     /// A source that sends as fast as it may.
     pub fn new(seed: u64) -> Self {
+        Self::with_width(seed)
+    }
+}
+
+impl<W: Width> Source<W> {
+    /// The same at any width.
+    pub fn with_width(seed: u64) -> Self {
         Self {
             beats: VecDeque::new(),
             random: stream(seed, "source", 0),
@@ -43,7 +50,7 @@ impl Source {
 
     /// Queues a frame.
     pub fn send(&mut self, frame: &[u8]) {
-        self.beats.extend(Beat::split(frame));
+        self.beats.extend(Beat::cut(frame));
     }
 
     /// Whether every beat has been taken.
@@ -52,12 +59,12 @@ impl Source {
     }
 
     /// The beat for this cycle. It moves on if the module is `ready`.
-    pub fn drive(&mut self, ready: bool) -> Beat {
+    pub fn drive(&mut self, ready: bool) -> Beat<W> {
         let may_idle = !self.offered && (self.stutters || !self.in_frame);
         let Some(&beat) =
             self.beats.front().filter(|_| !(may_idle && self.random.random_bool(self.gap_chance)))
         else {
-            return Beat::IDLE;
+            return Beat::NONE;
         };
         self.offered = !ready;
         if ready {
@@ -94,7 +101,7 @@ impl Sink {
     }
 
     /// Takes `beat` if it is ready, and returns the frame that this ends.
-    pub fn take(&mut self, beat: Beat) -> Option<Vec<u8>> {
+    pub fn take<W: Width>(&mut self, beat: Beat<W>) -> Option<Vec<u8>> {
         let taken = std::mem::replace(&mut self.ready, !self.random.random_bool(self.stall_chance))
             && beat.valid();
         if taken {
@@ -106,12 +113,12 @@ impl Sink {
 
 /// The far end of a line: it keeps the gap and the credits, and gives back those of what it takes.
 #[derive(Clone, Debug)]
-pub struct Line {
-    source: Source,
+pub struct Line<W: Width = u64> {
+    source: Source<W>,
     sink: Sink,
     credits: Credits,
     /// When its frame started, or else when the gap ends. And that frame's bytes so far.
-    time: ByteTime,
+    time: LineTime,
     bytes: u32,
     now: Cycle,
     owed: u32,
@@ -121,14 +128,14 @@ pub struct Line {
     pub received: Vec<(Cycle, Vec<u8>)>,
 }
 
-impl Line {
+impl<W: Width> Line<W> {
     /// A line with `credits`, of which it needs `largest` to start a frame.
-    pub fn new(source: Source, credits: u32, largest: u32) -> Self {
+    pub fn new(source: Source<W>, credits: u32, largest: u32) -> Self {
         Self {
             source,
             sink: Sink::new(0),
             credits: Credits::new(credits, largest),
-            time: ByteTime(0),
+            time: LineTime(0),
             bytes: 0,
             now: 0,
             owed: 0,
@@ -153,18 +160,18 @@ impl Line {
     }
 
     /// Takes what the module drives in this cycle, and gives what it receives.
-    pub fn exchange(&mut self, line: LineOut) -> LineIn {
+    pub fn exchange(&mut self, line: LineOut<W>) -> LineIn<W> {
         let may_send =
             self.source.in_frame || self.time.cycle() <= self.now && self.credits.allow_frame();
-        let beat = if may_send { self.source.drive(true) } else { Beat::IDLE };
+        let beat = if may_send { self.source.drive(true) } else { Beat::NONE };
         if beat.valid() {
             // A frame that comes with breaks ends no earlier than its last beat allows.
-            self.time = self.time.start(self.now - u64::from(self.bytes / 8));
+            self.time = self.time.start(self.now - u64::from(self.bytes / W::BYTES));
             self.bytes += beat.size();
             self.credits.spend();
         }
         if beat.last() {
-            self.time = self.time.after(std::mem::take(&mut self.bytes), 0);
+            self.time = self.time.after::<W>(std::mem::take(&mut self.bytes), 0);
         }
         self.credits.refund(line.line_rx_credit);
         let credit = self.owed > 0 && !self.withholds;

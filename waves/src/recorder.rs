@@ -1,4 +1,4 @@
-//! Turns one module's samples into changes, and holds them until they can be merged by cycle.
+//! Turns samples into changes, and holds them until they can be merged by cycle.
 
 use crate::Sink;
 use railcast_hw::Cycle;
@@ -11,7 +11,7 @@ struct Watched {
     words: u32,
 }
 
-/// The changes of some signals of one module, not yet given to a [`Sink`].
+/// The changes of some signals of one sample, not yet given to a [`Sink`].
 #[derive(Clone, Debug)]
 pub struct Recorder {
     /// The sink's index for the first watched signal. The others follow.
@@ -21,6 +21,8 @@ pub struct Recorder {
     owners: Vec<Option<u32>>,
     /// The last sample. Empty before the first.
     last: Vec<u64>,
+    /// Room to list the words that differ from it.
+    changed: Vec<u32>,
     /// For each change, the index in `watched` and then the value.
     log: Vec<u64>,
     /// Each cycle with changes, and how many words of `log` it has.
@@ -44,6 +46,7 @@ impl Recorder {
         Self {
             first_variable,
             watched,
+            changed: vec![0; owners.len()],
             owners,
             last: Vec::new(),
             log: Vec::new(),
@@ -61,35 +64,42 @@ impl Recorder {
             self.log.drain(..std::mem::take(&mut self.drained));
         }
         let start = self.log.len();
-        // Few words change, and a branch for each word would mostly be guessed wrong.
+        // A branch for each word would mostly be guessed wrong, so first list those that change.
+        let (sample, mut count) = (&sample[..self.owners.len()], 0);
+        let changed = &mut self.changed[..sample.len()];
+        for (word, (new, old)) in sample.iter().zip(&self.last).enumerate() {
+            changed[count] = word as u32;
+            count += usize::from(new != old);
+        }
+        self.last[..sample.len()].copy_from_slice(sample);
         let mut logged = 0;
-        for (chunk, (new, old)) in
-            sample[..self.owners.len()].chunks(64).zip(self.last.chunks_mut(64)).enumerate()
-        {
-            let mut changed = new
-                .iter()
-                .zip(&*old)
-                .rfold(0_u64, |bits, (new, old)| 2 * bits + u64::from(new != old));
-            while changed != 0 {
-                let offset = changed.trailing_zeros() as usize;
-                (old[offset], changed) = (new[offset], changed & (changed - 1));
-                let Some(index) =
-                    self.owners[64 * chunk + offset].filter(|_| 64 * chunk + offset >= logged)
-                else {
-                    continue;
-                };
-                let Watched { word, words } = self.watched[index as usize];
-                logged = (word + words) as usize;
-                if words == 1 {
-                    self.log.extend([index.into(), new[offset]]);
-                } else {
-                    self.log.push(index.into());
-                    self.log.extend_from_slice(&sample[word as usize..logged]);
-                }
+        for &changed in &changed[..count] {
+            let Some(index) = self.owners[changed as usize].filter(|_| changed >= logged) else {
+                continue;
+            };
+            let Watched { word, words } = self.watched[index as usize];
+            logged = word + words;
+            if words == 1 {
+                self.log.extend([index.into(), sample[word as usize]]);
+            } else {
+                self.log.push(index.into());
+                self.log.extend_from_slice(&sample[word as usize..logged as usize]);
             }
         }
         if self.log.len() > start {
             self.cycles.push_back((cycle, self.log.len() - start));
+        }
+    }
+
+    /// Hands its changes on to a clone of itself, which may then be drained on another thread.
+    pub fn pass_to(&mut self, clone: &mut Self) {
+        clone.log.drain(..std::mem::take(&mut clone.drained));
+        if clone.cycles.is_empty() {
+            std::mem::swap(&mut self.log, &mut clone.log);
+            std::mem::swap(&mut self.cycles, &mut clone.cycles);
+        } else {
+            clone.log.append(&mut self.log);
+            clone.cycles.append(&mut self.cycles);
         }
     }
 

@@ -4,10 +4,10 @@
 //! the group reserves all outputs and takes them together. It holds none while it waits, so it
 //! cannot deadlock.
 
-use super::buffer::Buffer;
+use super::buffer::most_queues;
 use super::{Input, Route};
 use crate::primitives::{Matcher, RoundRobin, stream};
-use crate::{Beat, Config, Cycle, Module, Rail};
+use crate::{Beat, Config, Cycle, Module, Rail, Width};
 use bitvec::prelude::*;
 
 /// At an edge it takes [`request`](Self::request) and [`offer`](Self::offer) for each port, and then
@@ -34,7 +34,7 @@ pub struct Allocator {
 impl Allocator {
     pub(super) fn new(config: &Config, rail: Rail, ports: usize) -> Self {
         let (switch, mut seeds) = (&config.switch, stream(config.seed, "crossbar", rail.index()));
-        let (fan_out, seed) = (Buffer::queues(switch).min(ports), rand::Rng::next_u64(&mut seeds));
+        let (fan_out, seed) = (most_queues(config).min(ports), rand::Rng::next_u64(&mut seeds));
         Self {
             matcher: Matcher::new(ports, fan_out, switch.arbiter, switch.iterations, seed),
             group_requests: BitVec::from_vec(vec![0; ports.div_ceil(64)]),
@@ -43,15 +43,15 @@ impl Allocator {
             reserved: None,
             group: None,
             ports,
-            discards: Vec::with_capacity(ports),
-            offers: Vec::with_capacity(ports * (fan_out.min(64) + 1)),
-            unmatched: Vec::with_capacity(ports * (fan_out.min(64) + 1)),
-            matches: Vec::with_capacity(ports),
+            discards: Vec::new(),
+            offers: Vec::new(),
+            unmatched: Vec::new(),
+            matches: Vec::new(),
         }
     }
 
     pub(super) fn ram_bytes(config: &Config) -> u64 {
-        Matcher::ram_bytes(config.nodes, Buffer::queues(&config.switch).min(config.nodes))
+        Matcher::ram_bytes(config.nodes, most_queues(config).min(config.nodes))
     }
 
     /// How many inputs ask for `output`.
@@ -61,7 +61,13 @@ impl Allocator {
 
     /// Raises the requests of the `input` of `port`, if that is free. A frame that has nowhere to
     /// go needs none.
-    pub fn request(&mut self, now: Cycle, port: usize, input: &Input, line_rx: Beat) {
+    pub fn request<W: Width>(
+        &mut self,
+        now: Cycle,
+        port: usize,
+        input: &Input<W>,
+        line_rx: &Beat<W>,
+    ) {
         if input.outputs().free.cycle() > now || self.reserved == Some(port) {
             return;
         }
@@ -151,7 +157,7 @@ impl Allocator {
     }
 
     /// The first edge at which the `input` of `port` has something to say that it has not said.
-    pub fn next_request(&self, port: usize, input: &Input) -> Option<Cycle> {
+    pub fn next_request<W: Width>(&self, port: usize, input: &Input<W>) -> Option<Cycle> {
         let is_raised = |route: Route| match route {
             _ if self.reserved == Some(port) => true,
             Route::Nowhere => false,

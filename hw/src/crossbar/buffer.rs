@@ -1,10 +1,15 @@
 //! A crossbar input's buffer: cells of one beat, and the queues of frames that lie in them.
 
 use super::Route;
-use crate::{Beat, Cycle, Queues, SwitchConfig};
+use crate::frame::MIN_BYTES;
+use crate::primitives::Ram;
+use crate::{Beat, Config, Cycle, Queues, Width};
 
 /// In place of the cell of a beat that has not come.
 const NO_CELL: u32 = u32::MAX;
+
+/// A ring's pointers wrap before they reach that.
+const POINTERS: u32 = u32::MAX >> 1;
 
 /// What the buffer knows of a frame.
 #[derive(Clone, Copy, Debug, Default)]
@@ -32,10 +37,11 @@ struct Queue {
 /// With one FIFO the cells are a ring. With virtual output queues frames leave in any order, so
 /// the cells are a linked list, and only queues that hold a frame exist.
 #[derive(Clone, Debug)]
-pub(super) struct Buffer {
-    cells: Box<[u64]>,
+pub(super) struct Buffer<W> {
+    cells: Ram<W>,
     /// Each cell's successor. Empty for a ring.
-    links: Box<[u32]>,
+    links: Vec<u32>,
+    /// The cell for the next beat, and a list's last free one.
     free_head: u32,
     free_tail: u32,
     frames: Vec<Frame>,
@@ -48,45 +54,50 @@ pub(super) struct Buffer {
     queues: Vec<Queue>,
 }
 
-impl Buffer {
-    pub fn new(config: &SwitchConfig) -> Self {
-        let (cells, links) = Self::cells(config);
+/// The most frames that an input holds: shortest ones, and one half in, one half out.
+fn most_frames(config: &Config) -> usize {
+    (config.switch.buffer / config.beats(MIN_BYTES)) as usize + 2
+}
+
+/// The most of its queues that hold a frame.
+pub(super) fn most_queues(config: &Config) -> usize {
+    if config.switch.queues == Queues::Voq { most_frames(config) } else { 1 }
+}
+
+impl<W: Width> Buffer<W> {
+    pub fn new(config: &Config) -> Self {
+        let (cells, is_list) = (Ram::new(), config.switch.queues == Queues::Voq);
         Self {
-            cells: vec![0; cells as usize].into(),
-            links: (1..=links).collect(),
+            links: (1..=cells.cells()).filter(|_| is_list).collect(),
             free_head: 0,
-            free_tail: config.buffer,
-            frames: Vec::with_capacity(Self::frames(config)),
+            free_tail: cells.cells() - 1,
+            cells,
+            frames: Vec::new(),
             free_frame: None,
             arriving: None,
             leaving: Frame { next: u32::MAX, ..Frame::default() },
-            queues: Vec::with_capacity(Self::queues(config)),
+            queues: Vec::new(),
         }
     }
 
-    /// Its cells, and its links. A spare cell keeps the free list from running empty.
-    fn cells(config: &SwitchConfig) -> (u32, u32) {
-        match config.queues {
-            Queues::Fifo => (config.buffer.next_power_of_two(), 0),
-            Queues::Voq => (config.buffer + 1, config.buffer + 1),
-        }
-    }
-
-    /// The most frames that it holds: shortest ones, and one half in, one half out.
-    fn frames(config: &SwitchConfig) -> usize {
-        config.buffer as usize / 8 + 2
-    }
-
-    /// The most queues that hold a frame.
-    pub fn queues(config: &SwitchConfig) -> usize {
-        if config.queues == Queues::Voq { Self::frames(config) } else { 1 }
-    }
-
-    pub fn ram_bytes(config: &SwitchConfig) -> u64 {
-        let (cells, links) = Self::cells(config);
+    pub fn ram_bytes(config: &Config) -> u64 {
+        let link = if config.switch.queues == Queues::Voq { size_of::<u32>() } else { 0 };
+        let cells = (config.switch.buffer + 1).next_power_of_two() as usize;
         let lists =
-            Self::frames(config) * size_of::<Frame>() + Self::queues(config) * size_of::<Queue>();
-        (cells as usize * size_of::<u64>() + links as usize * size_of::<u32>() + lists) as u64
+            most_frames(config) * size_of::<Frame>() + most_queues(config) * size_of::<Queue>();
+        (cells * (size_of::<W>() + link) + lists) as u64
+    }
+
+    /// Doubles the cells that the host holds, when all but one are in use.
+    #[cold]
+    fn grow(&mut self) {
+        let count = self.cells.cells();
+        self.cells.grow();
+        if !self.links.is_empty() {
+            self.links[self.free_tail as usize] = count;
+            self.links.extend(count + 1..=2 * count);
+            self.free_tail = 2 * count - 1;
+        }
     }
 
     /// Whether the next beat belongs to a frame that has begun.
@@ -119,11 +130,14 @@ impl Buffer {
         }
     }
 
-    /// Stores a beat of the open frame.
+    /// Stores a beat of the open frame, beside the `held` ones.
     #[inline(always)]
-    pub fn push(&mut self, beat: Beat) {
+    pub fn push(&mut self, beat: Beat<W>, held: u32) {
         let cell = self.free_head;
-        self.cells[cell as usize] = beat.data();
+        if held + 1 == self.cells.cells() {
+            self.grow();
+        }
+        self.cells.set(cell, beat.data);
         self.free_head = self.after(cell);
         if beat.last() {
             self.close(cell, beat.size().max(1) as u8);
@@ -169,16 +183,19 @@ impl Buffer {
         self.leaving.cell != self.free_head || self.leaving.last != NO_CELL
     }
 
-    /// Reads that beat.
+    /// Reads that beat into `beat`.
     #[inline(always)]
-    pub fn pop(&mut self) -> Beat {
+    pub fn pop(&mut self, beat: &mut Beat<W>) {
         let Frame { cell, last, .. } = self.leaving;
-        let data = self.cells[cell as usize];
+        *beat = Beat::full(self.cells.get(cell));
+        self.cells.expect(cell);
         self.leaving.cell = self.after(cell);
         if !self.links.is_empty() {
             self.links[std::mem::replace(&mut self.free_tail, cell) as usize] = cell;
         }
-        if cell == last { Beat::tail(data, self.release()) } else { Beat::full(data) }
+        if cell == last {
+            beat.end_after(self.release());
+        }
     }
 
     /// Frees the entry of the frame that has left. Returns the bytes in its last beat.
@@ -191,11 +208,7 @@ impl Buffer {
 
     #[inline(always)]
     fn after(&self, cell: u32) -> u32 {
-        if self.links.is_empty() {
-            (cell + 1) & (self.cells.len() as u32 - 1)
-        } else {
-            self.links[cell as usize]
-        }
+        if self.links.is_empty() { (cell + 1) & POINTERS } else { self.links[cell as usize] }
     }
 
     fn key(&self, route: Route) -> Route {

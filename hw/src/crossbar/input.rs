@@ -2,27 +2,28 @@
 
 use super::buffer::Buffer;
 use super::route::{Connection, Route, Routes};
-use crate::link::ByteTime;
-use crate::{Beat, Config, Cycle, Module, NOW, signals};
+use crate::link::LineTime;
+use crate::module::now_if;
+use crate::{Beat, Config, Cycle, Module, Width, signals};
 
 signals! {
     /// The inputs of an [`Input`].
-    pub struct InputIn {
+    pub struct InputIn<W> {
         /// Frames from the link.
-        line_rx: Beat,
+        line_rx: Beat<W>,
         /// Starts its first frame along a route.
         connect: Connection,
     }
 
     /// The outputs of an [`Input`].
     #[derive(Default)]
-    pub struct InputOut {
+    pub struct InputOut<W> {
         /// The beat that the last edge read. Its credit goes back in this cycle.
-        beat: Beat,
+        beat: Beat<W>,
         /// The route of the frame last started.
         route: Route,
         /// When it may start another. Never, until it has read that frame's last beat.
-        free: ByteTime,
+        free: LineTime,
         /// Beats in its buffer.
         held: u32,
     }
@@ -30,11 +31,11 @@ signals! {
 
 /// A beat that arrives can be read at the same edge, so the least latency is one cycle.
 #[derive(Clone, Debug)]
-pub struct Input {
-    out: InputOut,
-    buffer: Buffer,
+pub struct Input<W: Width = u64> {
+    out: InputOut<W>,
+    buffer: Buffer<W>,
     /// The first byte's time and the beats so far, of the frame that it reads.
-    start: ByteTime,
+    start: LineTime,
     beats: u32,
     unroutable: u64,
     high_water: u32,
@@ -43,12 +44,12 @@ pub struct Input {
     stretch: u32,
 }
 
-impl Input {
+impl<W: Width> Input<W> {
     pub(super) fn new(config: &Config, routes: Routes) -> Self {
         Self {
             out: InputOut::default(),
-            buffer: Buffer::new(&config.switch),
-            start: ByteTime(0),
+            buffer: Buffer::new(config.of::<W>()),
+            start: LineTime(0),
             beats: 0,
             unroutable: 0,
             high_water: 0,
@@ -71,9 +72,13 @@ impl Input {
     }
 
     /// The routes of the heads that may leave at edge `now`, one that arrives on `line_rx` included.
-    pub(super) fn ready(&self, now: Cycle, line_rx: Beat) -> impl Iterator<Item = Route> {
+    pub(super) fn ready(
+        &self,
+        now: Cycle,
+        line_rx: &Beat<W>,
+    ) -> impl Iterator<Item = Route> + use<'_, W> {
         let bypass = (self.latency == 1 && line_rx.valid() && !self.buffer.is_in_frame())
-            .then(|| self.routes.look_up(line_rx.data()))
+            .then(|| self.routes.look_up(line_rx.data.part(0)))
             .filter(|&route| self.ready_at(route).is_none());
         self.heads().filter(move |head| head.1 <= now).map(|head| head.0).chain(bypass)
     }
@@ -98,55 +103,61 @@ impl Input {
     #[inline]
     fn connect(&mut self, Connection { route, start, .. }: Connection) {
         self.buffer.dequeue(route);
-        (self.out.route, self.out.free) = (route, ByteTime::NEVER);
+        (self.out.route, self.out.free) = (route, LineTime::NEVER);
         (self.start, self.beats) = (start, 0);
         self.unroutable += u64::from(route == Route::Nowhere);
     }
 
-    /// A frame that came with breaks must still leave its outputs a cycle to see its end.
+    /// At 64 bits an idle cycle follows even a frame that came with breaks. On a wide path the next
+    /// frame may be connected while the last beat is on the line.
     #[inline(always)]
-    fn disconnect(&mut self, now: Cycle, last: Beat) {
-        let bytes = 8 * (self.beats - 1) + last.size();
-        self.out.free = self.start.after(bytes, self.stretch).start(now + 2);
+    fn disconnect(&mut self, now: Cycle) {
+        let bytes = W::BYTES * (self.beats - 1) + self.out.beat.size();
+        let earliest = now + if W::IS_WIDE { 1 } else { 2 };
+        self.out.free = self.start.after::<W>(bytes, self.stretch).start(earliest);
     }
 }
 
-impl Module for Input {
-    type In<'a> = InputIn;
-    type Out<'a> = InputOut;
+impl<W: Width> Module for Input<W> {
+    type In<'a> = InputIn<W>;
+    type Out<'a> = InputOut<W>;
 
     #[inline(always)]
-    fn outputs(&self) -> InputOut {
-        self.out
+    fn outputs(&self) -> InputOut<W> {
+        InputOut { beat: self.out.beat.copied(), ..self.out }
     }
 
     #[inline(always)]
-    fn clock(&mut self, now: Cycle, InputIn { line_rx, connect }: InputIn) {
+    fn clock(&mut self, now: Cycle, InputIn { line_rx, connect }: InputIn<W>) {
         if line_rx.valid() {
             if !self.buffer.is_in_frame() {
-                self.open(now, line_rx.data());
+                self.open(now, line_rx.data.part(0));
             }
-            self.buffer.push(line_rx);
+            self.buffer.push(line_rx, self.out.held);
         }
         if connect.valid {
             self.high_water = self.high_water.max(self.out.held);
             self.connect(connect);
         }
-        let reads = self.out.free == ByteTime::NEVER && self.buffer.has_beat();
+        let reads = self.out.free == LineTime::NEVER && self.buffer.has_beat();
         self.out.held = self.out.held + u32::from(line_rx.valid()) - u32::from(reads);
         self.beats += u32::from(reads);
-        self.out.beat = if reads { self.buffer.pop() } else { Beat::IDLE };
+        if reads {
+            self.buffer.pop(&mut self.out.beat);
+        } else {
+            self.out.beat.clear();
+        }
         if self.out.beat.last() {
-            self.disconnect(now, self.out.beat);
+            self.disconnect(now);
         }
     }
 
     #[inline(always)]
     fn wake_at(&self) -> Option<Cycle> {
-        NOW.filter(|_| self.out.free == ByteTime::NEVER || self.out.beat.valid())
+        now_if(self.out.free == LineTime::NEVER || self.out.beat.valid())
     }
 
     fn ram_bytes(config: &Config) -> u64 {
-        Buffer::ram_bytes(&config.switch)
+        Buffer::<W>::ram_bytes(config)
     }
 }

@@ -22,9 +22,9 @@ pub use output::{Output, OutputIn, OutputOut};
 pub use route::{Connection, Route};
 pub use signals::{CrossbarIn, CrossbarOut};
 
-use crate::link::{ByteTime, LineIn, LineOut};
+use crate::link::{LineIn, LineOut, LineTime};
 use crate::signal::Signals;
-use crate::{Config, Cycle, Module, NOW, NodeId, Rail, Turn};
+use crate::{Config, Cycle, Module, NOW, NodeId, Rail, Turn, Width};
 use route::Routes;
 use serde::Serialize;
 
@@ -45,15 +45,15 @@ pub struct PortCounters {
 
 /// One rail's switch. It never drops a frame that has a port to go to.
 #[derive(Clone, Debug)]
-pub struct Crossbar {
+pub struct Crossbar<W: Width = u64> {
     /// By port.
-    pub inputs: Box<[Input]>,
+    pub inputs: Box<[Input<W>]>,
     /// By port.
     pub outputs: Box<[Output]>,
     /// Who gets which output.
     pub allocator: Allocator,
     /// The wires into each port's two children. They hold nothing from one cycle to the next.
-    wires: Vec<(InputIn, OutputIn)>,
+    wires: Vec<(InputIn<W>, OutputIn)>,
     config: Config,
     rail: Rail,
 }
@@ -61,6 +61,13 @@ pub struct Crossbar {
 impl Crossbar {
     /// The crossbar of `rail` at reset, with a port for each node.
     pub fn new(config: &Config, rail: Rail) -> Self {
+        Self::with_width(config, rail)
+    }
+}
+
+impl<W: Width> Crossbar<W> {
+    /// The same at any width.
+    pub fn with_width(config: &Config, rail: Rail) -> Self {
         Self::with_routes(config, rail, config.nodes, (0..config.nodes as u16).collect())
     }
 
@@ -72,7 +79,7 @@ impl Crossbar {
             inputs: (0..ports).map(|_| Input::new(config, routes.clone())).collect(),
             outputs: (0..ports).map(|_| Output::new(config)).collect(),
             allocator: Allocator::new(config, rail, ports),
-            wires: Vec::with_capacity(ports),
+            wires: Vec::new(),
             config: config.clone(),
             rail,
         }
@@ -80,14 +87,14 @@ impl Crossbar {
 
     /// What `port` drives: the beat of the input that it is connected to, and its own input's credit.
     #[inline]
-    pub fn line(&self, port: usize) -> LineOut {
+    pub fn line(&self, port: usize) -> LineOut<W> {
         let line_rx_credit = self.inputs[port].outputs().beat.valid().into();
         LineOut { line_tx: self.source(port).beat, line_rx_credit }
     }
 
     /// The multiplexer before an output.
     #[inline]
-    fn source(&self, output: usize) -> InputOut {
+    fn source(&self, output: usize) -> InputOut<W> {
         let source = self.outputs[output].outputs().source;
         source.map_or(InputOut::default(), |input| self.inputs[input.index()].outputs())
     }
@@ -95,19 +102,19 @@ impl Crossbar {
     /// The wires that connect `input` along `route` at edge `now`, in place of so many `losers`.
     pub fn connection(&self, now: Cycle, input: usize, route: Route, losers: u32) -> Connection {
         let outputs = route.outputs(input, self.outputs.len());
-        let free = outputs.map(|output| self.outputs[output].outputs().free);
+        let free = outputs.map(|output| self.outputs[output].free(&self.inputs));
         Connection {
             valid: true,
             input: NodeId(input as u16),
             route,
-            start: free.fold(self.inputs[input].outputs().free, ByteTime::max).start(now),
+            start: free.fold(self.inputs[input].outputs().free, LineTime::max).start(now),
             waited: self.inputs[input].ready_at(route).map_or(0, |ready_at| now - ready_at),
             losers,
         }
     }
 
     /// [`clock`](Module::clock), with the children in a given order.
-    pub fn clock_in(&mut self, now: Cycle, inputs: CrossbarIn, turn: Turn) {
+    pub fn clock_in(&mut self, now: Cycle, inputs: CrossbarIn<W>, turn: Turn) {
         let mut wires = std::mem::take(&mut self.wires);
         wires.clear();
         for (port, &LineIn { line_rx, line_tx_credit }) in inputs.fields.iter().enumerate() {
@@ -115,15 +122,15 @@ impl Crossbar {
             let InputOut { beat, free, .. } = self.source(port);
             wires.push((
                 InputIn { line_rx, connect },
-                OutputIn { beat, free, line_tx_credit, connect },
+                OutputIn { sends: beat.valid(), free, line_tx_credit, connect },
             ));
         }
         if now.is_multiple_of(self.config.switch.slot) {
             for (port, (input, line)) in self.inputs.iter().zip(inputs.fields).enumerate() {
-                self.allocator.request(now, port, input, line.line_rx);
+                self.allocator.request(now, port, input, &line.line_rx);
             }
             (0..wires.len()).for_each(|output| self.allocator.offer(output));
-            self.allocator.allocate(|output| self.outputs[output].may_start(now));
+            self.allocator.allocate(|output| self.outputs[output].may_start(now, &self.inputs));
             for &(input, route, losers) in self.allocator.matches() {
                 let connect = self.connection(now, input, route, losers);
                 wires[input].0.connect = connect;
@@ -168,15 +175,15 @@ impl Crossbar {
     }
 }
 
-impl Module for Crossbar {
-    type In<'a> = CrossbarIn<'a>;
-    type Out<'a> = CrossbarOut<'a>;
+impl<W: Width> Module for Crossbar<W> {
+    type In<'a> = CrossbarIn<'a, W>;
+    type Out<'a> = CrossbarOut<'a, W>;
 
-    fn outputs(&self) -> CrossbarOut<'_> {
+    fn outputs(&self) -> CrossbarOut<'_, W> {
         CrossbarOut::of(self)
     }
 
-    fn clock(&mut self, now: Cycle, inputs: CrossbarIn) {
+    fn clock(&mut self, now: Cycle, inputs: CrossbarIn<W>) {
         self.clock_in(now, inputs, Turn::Forward);
     }
 
@@ -190,7 +197,7 @@ impl Module for Crossbar {
         if may_match { NOW } else { wakes.min() }
     }
 
-    fn reacts_to(&self, inputs: &CrossbarIn) -> bool {
+    fn reacts_to(&self, inputs: &CrossbarIn<W>) -> bool {
         inputs.fields.iter().any(|line| *line != LineIn::default())
     }
 
@@ -200,7 +207,7 @@ impl Module for Crossbar {
 
     fn parameters(&self) -> Vec<(&'static str, u64)> {
         let config = &self.config;
-        vec![
+        let own = vec![
             ("PORTS", self.inputs.len() as u64),
             ("RAIL", self.rail.0.into()),
             ("LATENCY", config.switch.latency),
@@ -208,12 +215,13 @@ impl Module for Crossbar {
             ("CREDITS", config.adapter_buffer.into()),
             ("MAX_BEATS", config.max_beats().into()),
             ("STRETCH", config.stretch[self.rail.index()].into()),
-        ]
+        ];
+        Config::parameters::<W>(own, false)
     }
 
     fn ram_bytes(config: &Config) -> u64 {
-        let port =
-            size_of::<(Input, Output, InputIn, OutputIn)>() as u64 + Input::ram_bytes(config);
+        let port = size_of::<(Input<W>, Output, InputIn<W>, OutputIn)>() as u64
+            + Input::<W>::ram_bytes(config);
         config.nodes as u64 * port + Allocator::ram_bytes(config)
     }
 }

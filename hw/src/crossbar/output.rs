@@ -1,16 +1,16 @@
 //! A crossbar's output: selects an input, and keeps the gap and the credits.
 
-use super::{Connection, PortCounters};
-use crate::link::{ByteTime, Credits};
-use crate::{Beat, Config, Cycle, Module, NOW, NodeId, signals};
+use super::{Connection, Input, PortCounters};
+use crate::link::{Credits, LineTime};
+use crate::{Config, Cycle, Module, NOW, NodeId, Width, signals};
 
 signals! {
     /// The inputs of an [`Output`].
     pub struct OutputIn {
-        /// The beat that the selected input puts on the line.
-        beat: Beat,
-        /// With a last beat, when that input is free.
-        free: ByteTime,
+        /// The selected input puts a beat on the line.
+        sends: bool,
+        /// When that input is free. Never, unless the beat is a last one.
+        free: LineTime,
         /// Beats of room that the far end gives back.
         line_tx_credit: u8 = 2,
         /// Selects an input.
@@ -22,7 +22,7 @@ signals! {
         /// The input that it selects.
         source: Option<NodeId>,
         /// When it may start another frame. Never, while it selects an input.
-        free: ByteTime,
+        free: LineTime,
         /// Its credits.
         room: u32,
         /// They allow a frame to start.
@@ -34,7 +34,7 @@ signals! {
 #[derive(Clone, Debug)]
 pub struct Output {
     source: Option<NodeId>,
-    free: ByteTime,
+    free: LineTime,
     credits: Credits,
     counters: PortCounters,
 }
@@ -43,16 +43,25 @@ impl Output {
     pub(super) fn new(config: &Config) -> Self {
         Self {
             source: None,
-            free: ByteTime(0),
+            free: LineTime(0),
             credits: Credits::new(config.adapter_buffer, config.max_beats()),
             counters: PortCounters::default(),
         }
     }
 
-    /// Whether it may be connected at edge `now`.
+    /// When it may start another frame. While it selects one of `inputs`, that one says.
     #[inline]
-    pub fn may_start(&self, now: Cycle) -> bool {
-        self.free.cycle() <= now && self.credits.allow_frame()
+    pub fn free<W: Width>(&self, inputs: &[Input<W>]) -> LineTime {
+        self.source.map_or(self.free, |source| inputs[source.index()].outputs().free)
+    }
+
+    /// Whether it may be connected at edge `now`. An input that it still selects then sends a last
+    /// beat, which takes a credit.
+    #[inline]
+    pub fn may_start<W: Width>(&self, now: Cycle, inputs: &[Input<W>]) -> bool {
+        let mut credits = self.credits;
+        self.source.inspect(|_| credits.spend());
+        self.free(inputs).cycle() <= now && credits.allow_frame()
     }
 
     pub(super) fn counters(&self) -> PortCounters {
@@ -71,16 +80,16 @@ impl Module for Output {
     }
 
     #[inline(always)]
-    fn clock(&mut self, _now: Cycle, OutputIn { beat, free, line_tx_credit, connect }: OutputIn) {
+    fn clock(&mut self, _now: Cycle, OutputIn { sends, free, line_tx_credit, connect }: OutputIn) {
         self.credits.refund(line_tx_credit);
-        if beat.valid() {
+        if sends {
             self.credits.spend();
         }
-        if beat.last() {
+        if sends && free != LineTime::NEVER {
             (self.source, self.free) = (None, free);
         }
         if connect.valid {
-            (self.source, self.free) = (Some(connect.input), ByteTime::NEVER);
+            (self.source, self.free) = (Some(connect.input), LineTime::NEVER);
             self.counters.frames += 1;
             self.counters.wait_cycles += connect.waited;
             self.counters.arbitration_losses += u64::from(connect.losers);

@@ -1,7 +1,7 @@
 //! Where a frame goes, and the connection that takes it there.
 
 use crate::frame::Mac;
-use crate::link::ByteTime;
+use crate::link::LineTime;
 use crate::signal::{Declarations, Signals};
 use crate::{NodeId, Rail, signals};
 use std::sync::Arc;
@@ -78,7 +78,7 @@ signals! {
         /// The route of the frame that it starts.
         route: Route,
         /// When the input and all its outputs are free.
-        start: ByteTime,
+        start: LineTime,
         /// Cycles that the frame has waited.
         waited: u64 = 48,
         /// Other inputs that asked for the output.
@@ -92,7 +92,7 @@ impl Connection {
         valid: false,
         input: NodeId(0),
         route: Route::Nowhere,
-        start: ByteTime(0),
+        start: LineTime(0),
         waited: 0,
         losers: 0,
     };

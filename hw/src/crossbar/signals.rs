@@ -1,15 +1,15 @@
 //! The crossbar's ports, and the registers that waves show.
 
 use super::Crossbar;
-use crate::link::{ByteTime, LineIn, LineOut};
+use crate::link::{LineIn, LineOut, LineTime};
 use crate::signal::{Declarations, Signals};
-use crate::{Module, NodeId, signals};
+use crate::{Module, NodeId, Width, signals};
 
 signals! {
     /// The inputs of a [`Crossbar`].
-    pub struct CrossbarIn<'a> {
+    pub struct CrossbarIn<'a, W> {
         /// For each port:
-        fields: &'a [LineIn],
+        fields: &'a [LineIn<W>],
     }
 
     struct PortRegisters {
@@ -28,26 +28,26 @@ signals! {
 
 /// The outputs of a [`Crossbar`]: a line for each port.
 #[derive(Clone, Copy, Debug)]
-pub struct CrossbarOut<'a>(Driver<'a>);
+pub struct CrossbarOut<'a, W: Width = u64>(Driver<'a, W>);
 
 #[derive(Clone, Copy, Debug)]
-enum Driver<'a> {
-    Stock(&'a Crossbar),
-    Registers(&'a [LineOut]),
+enum Driver<'a, W: Width> {
+    Stock(&'a Crossbar<W>),
+    Registers(&'a [LineOut<W>]),
 }
 
-impl<'a> CrossbarOut<'a> {
+impl<'a, W: Width> CrossbarOut<'a, W> {
     /// The outputs of a crossbar of your own.
-    pub fn new(lines: &'a [LineOut]) -> Self {
+    pub fn new(lines: &'a [LineOut<W>]) -> Self {
         Self(Driver::Registers(lines))
     }
 
-    pub(super) fn of(crossbar: &'a Crossbar) -> Self {
+    pub(super) fn of(crossbar: &'a Crossbar<W>) -> Self {
         Self(Driver::Stock(crossbar))
     }
 
     /// What each port drives.
-    pub fn lines(&self) -> impl Iterator<Item = LineOut> + use<'a> {
+    pub fn lines(&self) -> impl Iterator<Item = LineOut<W>> + use<'a, W> {
         let driver = self.0;
         (0..).map_while(move |port| match driver {
             Driver::Stock(crossbar) => (port < crossbar.inputs.len()).then(|| crossbar.line(port)),
@@ -56,7 +56,7 @@ impl<'a> CrossbarOut<'a> {
     }
 }
 
-impl Signals for CrossbarOut<'_> {
+impl<W: Width> Signals for CrossbarOut<'_, W> {
     fn declare(&self, list: &mut Declarations) {
         self.lines().collect::<Vec<_>>().declare(list);
     }
@@ -66,9 +66,9 @@ impl Signals for CrossbarOut<'_> {
     }
 }
 
-pub(super) struct Registers<'a>(pub &'a Crossbar);
+pub(super) struct Registers<'a, W: Width>(pub &'a Crossbar<W>);
 
-impl Registers<'_> {
+impl<W: Width> Registers<'_, W> {
     /// A connection ends, and a credit is spent, with the edge that puts a beat on the line.
     fn ports(&self) -> impl Iterator<Item = PortRegisters> {
         let crossbar = self.0;
@@ -78,7 +78,7 @@ impl Registers<'_> {
             let beat = crossbar.source(port).beat;
             PortRegisters {
                 line_rx_held: input.held,
-                target: input.route.port().filter(|_| input.free == ByteTime::NEVER),
+                target: input.route.port().filter(|_| input.free == LineTime::NEVER),
                 requests: crossbar.allocator.requests(port) as u16,
                 grant: output.source.filter(|_| !beat.last()),
                 line_tx_room: output.room.wrapping_sub(beat.valid().into()),
@@ -87,7 +87,7 @@ impl Registers<'_> {
     }
 }
 
-impl Signals for Registers<'_> {
+impl<W: Width> Signals for Registers<'_, W> {
     fn declare(&self, list: &mut Declarations) {
         self.ports().collect::<Vec<_>>().declare(list);
     }

@@ -5,49 +5,50 @@ mod pace;
 mod plug;
 
 pub use noise::{Flip, Noise};
-pub use pace::{ByteTime, Credits};
+pub use pace::{Credits, LineTime};
 pub use plug::{Pins, Plug};
 
-use crate::{Beat, Cycle, Module, NEVER, NOW, signals};
+use crate::module::now_if;
+use crate::{Beat, Cycle, Module, NEVER, Width, signals};
 use plug::{Slot, index, slot};
 use std::ops::Range;
 
 signals! {
     /// What one end of a link receives.
     #[derive(Default)]
-    pub struct LineIn {
+    pub struct LineIn<W> {
         /// Frames from the link.
-        line_rx: Beat,
+        line_rx: Beat<W>,
         /// Beats of room that the far end gives back.
         line_tx_credit: u8 = 2,
     }
 
     /// What one end of a link drives.
     #[derive(Default)]
-    pub struct LineOut {
+    pub struct LineOut<W> {
         /// Frames to the link.
-        line_tx: Beat,
+        line_tx: Beat<W>,
         /// Beats of room that this end gives back.
         line_rx_credit: u8 = 2,
     }
 
     /// Both ends of a link.
     #[derive(Default)]
-    pub struct Ends {
+    pub struct Ends<W> {
         /// Towards the crossbar.
-        up: Beat,
+        up: Beat<W>,
         /// Credits towards the crossbar.
         up_returns: u8 = 2,
         /// Towards the node.
-        down: Beat,
+        down: Beat<W>,
         /// Credits towards the node.
         down_returns: u8 = 2,
     }
 }
 
-impl LineIn {
+impl<W: Width> LineIn<W> {
     /// Nothing.
-    pub const IDLE: Self = Self { line_rx: Beat::IDLE, line_tx_credit: 0 };
+    pub const NONE: Self = Self { line_rx: Beat::NONE, line_tx_credit: 0 };
 }
 
 /// An end of a link.
@@ -61,13 +62,13 @@ pub enum End {
 
 /// One direction: a ring with a slot for each cycle of arrival. The reader clears what it takes.
 #[derive(Clone, Debug, Default)]
-struct DelayLine {
-    slots: Box<[Slot]>,
+struct DelayLine<W> {
+    slots: Box<[Slot<W>]>,
     /// The first cycle after the last arrival.
     idle_from: Cycle,
 }
 
-impl DelayLine {
+impl<W> DelayLine<W> {
     /// Makes sure that `idle_from` lies after what arrives in `cycle`.
     #[inline(always)]
     fn expect(&mut self, cycle: Cycle) {
@@ -81,9 +82,9 @@ impl DelayLine {
 /// [`take`](Self::take), each end keeps a time of its own. The default is a link of no use, to
 /// hold the place of another.
 #[derive(Clone, Debug, Default)]
-pub struct Link {
+pub struct Link<W: Width = u64> {
     /// Indexed by the end that sends.
-    lines: [DelayLine; 2],
+    lines: [DelayLine<W>; 2],
     latency: Cycle,
     dies_at: Cycle,
     faulty: bool,
@@ -100,8 +101,15 @@ impl Link {
     /// From cycle `dies_at` on it swallows beats and hands back their credits, so that a dead
     /// port blocks nobody. A frame that is under way then ends at once, cut short.
     pub fn new(latency: Cycle, skew: Cycle, dies_at: Cycle) -> Self {
+        Self::with_width(latency, skew, dies_at)
+    }
+}
+
+impl<W: Width> Link<W> {
+    /// [`new`](Link::new) at any width.
+    pub fn with_width(latency: Cycle, skew: Cycle, dies_at: Cycle) -> Self {
         let slots = vec![Slot::default(); Self::slots(latency, skew, dies_at != NEVER)];
-        let line = |slots: Vec<Slot>| DelayLine { slots: slots.into(), idle_from: 0 };
+        let line = |slots: Vec<Slot<W>>| DelayLine { slots: slots.into(), idle_from: 0 };
         let lines = [line(slots.clone()), line(slots)];
         Self { lines, latency, dies_at, faulty: dies_at != NEVER, ..Self::default() }
     }
@@ -113,7 +121,7 @@ impl Link {
 
     /// The bytes of such a link. One that is `mortal` dies at some time.
     pub fn bytes(latency: Cycle, skew: Cycle, mortal: bool) -> u64 {
-        (size_of::<Self>() + 2 * Self::slots(latency, skew, mortal) * size_of::<Slot>()) as u64
+        (size_of::<Self>() + 2 * Self::slots(latency, skew, mortal) * size_of::<Slot<W>>()) as u64
     }
 
     /// Damages what `from` sends.
@@ -140,14 +148,14 @@ impl Link {
 
     /// What arrives at `end` in `cycle`.
     #[inline(always)]
-    pub fn peek(&self, end: End, cycle: Cycle) -> LineIn {
+    pub fn peek(&self, end: End, cycle: Cycle) -> LineIn<W> {
         let slots = &self.lines[1 - end as usize].slots;
         slots[index(slots, cycle)].line()
     }
 
     /// Takes what arrives at `end` in `cycle`.
     #[inline(always)]
-    pub fn take(&mut self, end: End, cycle: Cycle) -> LineIn {
+    pub fn take(&mut self, end: End, cycle: Cycle) -> LineIn<W> {
         let mut plug = self.plug(end);
         let mut pins = plug.at(cycle);
         LineIn { line_rx: pins.take_beat(), line_tx_credit: pins.take_credit() }
@@ -155,9 +163,9 @@ impl Link {
 
     /// Drives `end` in `cycle`.
     #[inline]
-    pub fn send(&mut self, end: End, cycle: Cycle, line: LineOut) {
+    pub fn send(&mut self, end: End, cycle: Cycle, line: LineOut<W>) {
         if line.line_tx.valid() || line.line_rx_credit != 0 {
-            let line_tx = if line.line_tx.valid() { line.line_tx } else { Beat::IDLE };
+            let line_tx = if line.line_tx.valid() { line.line_tx } else { Beat::NONE };
             let mut plug = self.plug(end);
             plug.at(cycle).put_beat(line_tx);
             plug.at(cycle).put_credit(line.line_rx_credit);
@@ -167,7 +175,7 @@ impl Link {
 
     /// The wires at `end`.
     #[inline(always)]
-    pub fn plug(&mut self, end: End) -> Plug<'_> {
+    pub fn plug(&mut self, end: End) -> Plug<'_, W> {
         let [up, down] = &mut self.lines;
         let (tx, rx) = if end == End::Node { (up, down) } else { (down, up) };
         Plug { rx: &mut rx.slots, tx: &mut tx.slots, latency: self.latency }
@@ -188,8 +196,8 @@ impl Link {
         let line = &mut self.lines[end as usize];
         let mut arrivals =
             line.idle_from.max(cycles.start + self.latency)..cycles.end + self.latency;
-        let is_used = |slot: Slot| slot.flags != 0 || slot.credit != 0;
-        if let Some(last) = arrivals.rfind(|&cycle| is_used(line.slots[index(&line.slots, cycle)]))
+        let is_used = |slot: &Slot<W>| slot.flags != 0 || slot.credit != 0;
+        if let Some(last) = arrivals.rfind(|&cycle| is_used(&line.slots[index(&line.slots, cycle)]))
         {
             line.expect(last);
         }
@@ -200,31 +208,31 @@ impl Link {
     fn damage(&mut self, end: End, cycle: Cycle) {
         let side = end as usize;
         let Slot { data, flags, .. } = *slot(&mut self.lines[side].slots, cycle + self.latency);
-        let sent = Beat { data, flags };
+        let mut sent = Beat { data, flags };
         if !sent.valid() {
             return;
         }
-        let flips = self.noise[side].as_mut().map_or(0, |noise| noise.flips(sent));
+        self.noise[side].iter_mut().for_each(|noise| noise.strike(&mut sent));
         let beat = if cycle < self.dies_at {
             self.open[side] = !sent.last();
-            Beat { data: data ^ flips, flags }
+            sent
         } else if std::mem::take(&mut self.open[side]) {
-            Beat::tail(0, 8)
+            Beat::ending(W::ZERO, W::BYTES)
         } else {
             let (back, arrival) = (&mut self.lines[1 - side], cycle + 2 * self.latency);
             slot(&mut back.slots, arrival).credit += 1;
             back.expect(arrival);
-            Beat::IDLE
+            Beat::NONE
         };
         self.plug(end).at(cycle).put_beat(beat);
     }
 }
 
-impl Module for Link {
-    type In<'a> = Ends;
-    type Out<'a> = Arrivals;
+impl<W: Width> Module for Link<W> {
+    type In<'a> = Ends<W>;
+    type Out<'a> = Arrivals<W>;
 
-    fn outputs(&self) -> Arrivals {
+    fn outputs(&self) -> Arrivals<W> {
         let (up, down) = (self.peek(End::Switch, self.now), self.peek(End::Node, self.now));
         Arrivals {
             far: Ends {
@@ -236,7 +244,7 @@ impl Module for Link {
         }
     }
 
-    fn clock(&mut self, now: Cycle, ends: Ends) {
+    fn clock(&mut self, now: Cycle, ends: Ends<W>) {
         self.take(End::Node, now);
         self.take(End::Switch, now);
         self.send(End::Node, now, LineOut { line_tx: ends.up, line_rx_credit: ends.up_returns });
@@ -249,14 +257,14 @@ impl Module for Link {
     }
 
     fn wake_at(&self) -> Option<Cycle> {
-        NOW.filter(|_| self.lines.iter().any(|line| line.idle_from > self.now))
+        now_if(self.lines.iter().any(|line| line.idle_from > self.now))
     }
 }
 
 signals! {
     /// The outputs of a [`Link`].
-    pub struct Arrivals {
+    pub struct Arrivals<W> {
         /// One latency later.
-        far: Ends,
+        far: Ends<W>,
     }
 }

@@ -1,7 +1,7 @@
 //! Bit errors on one direction of a link.
 
-use crate::Beat;
 use crate::primitives::Stream;
+use crate::{Beat, Width};
 use rand::RngExt;
 
 /// One chosen bit of one chosen frame.
@@ -40,24 +40,25 @@ impl Noise {
         &self.chosen
     }
 
-    /// The bits of `beat` to invert.
+    /// Inverts the bits of `beat` that are struck.
     #[inline(always)]
-    pub(super) fn flips(&mut self, beat: Beat) -> u64 {
-        let bits = u64::from(8 * beat.size());
-        let mut flips = 0;
-        while self.clean < bits {
-            flips += 1 << self.clean;
+    pub(super) fn strike<W: Width>(&mut self, beat: &mut Beat<W>) {
+        let (bits, lanes) = (8 * beat.size(), 8 * W::BYTES);
+        let mut invert = |bit: u32| {
+            let index = bit as usize / 64;
+            beat.data.set_part(index, beat.data.part(index) ^ 1 << (bit % 64));
+        };
+        while self.clean < bits.into() {
+            invert(self.clean as u32);
             self.clean = self.draw().saturating_add(self.clean + 1);
         }
-        self.clean -= bits;
+        self.clean -= u64::from(bits);
         let is_here = |flip: &mut Flip| {
-            (flip.frame, flip.bit / 64) == (self.frame, self.beat)
-                && u64::from(flip.bit % 64) < bits
+            (flip.frame, flip.bit / lanes) == (self.frame, self.beat) && flip.bit % lanes < bits
         };
-        self.chosen.extract_if(.., is_here).for_each(|flip| flips ^= 1 << (flip.bit % 64));
+        self.chosen.extract_if(.., is_here).for_each(|flip| invert(flip.bit % lanes));
         (self.frame, self.beat) =
             if beat.last() { (self.frame + 1, 0) } else { (self.frame, self.beat + 1) };
-        flips
     }
 
     /// A geometric variate, so that the cost follows the errors and not the bits.

@@ -1,30 +1,34 @@
 //! When a port may start a frame: after the gap, and with credits for a largest one.
 
+use crate::beat::MOST_BYTES;
 use crate::frame::GAP_BYTES;
 use crate::signal::{Declarations, Format, Signals};
-use crate::{Cycle, NEVER};
+use crate::{Cycle, NEVER, Width};
 
-/// A time on a line, eight to a cycle.
+/// The parts of a cycle: a byte's time on the widest path.
+const PARTS: u64 = MOST_BYTES as u64;
+
+/// A time on a line, in 128ths of a cycle.
 ///
 /// A frame holds its port for its length and its gap. The next may start in the cycle in which
 /// that ends, and carries the remainder on, so the average gap is exact.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub struct ByteTime(pub u64);
+pub struct LineTime(pub u64);
 
-impl ByteTime {
+impl LineTime {
     /// For a port whose frame has not ended yet.
     pub const NEVER: Self = Self(NEVER);
 
     /// The start of `cycle`.
     #[inline(always)]
     pub fn of(cycle: Cycle) -> Self {
-        Self(8 * cycle)
+        Self(PARTS * cycle)
     }
 
     /// The cycle that it falls in.
     #[inline(always)]
     pub fn cycle(self) -> Cycle {
-        self.0 / 8
+        self.0 / PARTS
     }
 
     /// When a frame starts in cycle `now`, on a port that is free from this time on.
@@ -36,13 +40,19 @@ impl ByteTime {
     /// When the port is free after a frame of `bytes` that starts at this time, on a rail slowed
     /// by `stretch` 256ths.
     #[inline(always)]
-    pub fn after(self, bytes: u32, stretch: u32) -> Self {
+    pub fn after<W: Width>(self, bytes: u32, stretch: u32) -> Self {
         let slot = u64::from(bytes) + u64::from(GAP_BYTES);
-        Self(self.0 + slot + slot * u64::from(stretch) / 256)
+        self.plus::<W>(slot + slot * u64::from(stretch) / 256)
+    }
+
+    /// So many byte times later.
+    #[inline(always)]
+    pub fn plus<W: Width>(self, bytes: u64) -> Self {
+        Self(self.0.saturating_add(bytes.saturating_mul(PARTS / u64::from(W::BYTES))))
     }
 }
 
-impl Signals for ByteTime {
+impl Signals for LineTime {
     fn declare(&self, list: &mut Declarations) {
         list.leaf(64, Format::Decimal);
     }

@@ -1,10 +1,10 @@
 //! Turns what crosses a node's wires into events, a few for each frame.
 
 use crate::frame::{Descriptor, Header, frame_bytes};
-use crate::link::ByteTime;
+use crate::link::LineTime;
 use crate::node::adapter::rx_control::Verdict;
 use crate::node::adapter::{Adapter, Clocks, Wires};
-use crate::{Beat, Config, Cycle, Module, NodeId, Parts, Rail};
+use crate::{Beat, Config, Cycle, Module, NodeId, Parts, Rail, Width};
 use std::collections::VecDeque;
 
 /// What a transmit port does while no frame or gap is under way.
@@ -46,7 +46,7 @@ pub struct AdapterMonitor {
     /// The frame's header, and the beats of that so far. None between frames.
     header: ([u64; 3], Option<usize>),
     /// When the frame started, or else when its gap ends.
-    time: ByteTime,
+    time: LineTime,
     /// The frames that host interface control has taken and not yet stored.
     taken: VecDeque<Descriptor>,
     rail: Rail,
@@ -61,7 +61,7 @@ impl AdapterMonitor {
             activity: Activity::Idle,
             commands: 0,
             header: ([0; 3], None),
-            time: ByteTime(0),
+            time: LineTime(0),
             taken: VecDeque::new(),
             rail,
             stretch: config.stretch[rail.index()],
@@ -71,28 +71,29 @@ impl AdapterMonitor {
     /// Whether a full beat on `tx_frame` would be no news.
     #[inline(always)]
     pub fn is_mid_frame(&self) -> bool {
-        self.usual == Beat::full(0).flags
+        self.header.1 == Some(3)
     }
 
     /// Looks at cycle `now` of some clock domains. Cycles in which one sleeps may be left out, but
     /// for the first.
     #[inline(always)]
-    pub fn watch<P: Parts>(
+    pub fn watch<W: Width, P: Parts>(
         &mut self,
         clocks: Clocks,
         now: Cycle,
-        adapter: &Adapter<P>,
-        wires: &Wires,
+        adapter: &Adapter<W, P>,
+        wires: &Wires<W>,
         observer: &mut impl Observer,
     ) {
         let ((reader, writer), (to_reader, to_writer)) =
             (adapter.host_interface.outputs(), &wires.host_interface);
         let (beat, verdict) =
-            (wires.net_interface.0.tx_frame, adapter.rx_control.outputs().verdict);
+            (&wires.net_interface.0.tx_frame, adapter.rx_control.outputs().verdict);
         let ready = adapter.net_interface.outputs().0.tx_frame_ready;
         if clocks.has(Clocks::SEND) && (self.usual != beat.flags || reader.retired) {
             self.commands = self.commands.saturating_sub(reader.retired.into());
-            self.send(now, beat, ready, observer);
+            let header = [beat.data.part(0), beat.data.part(1), beat.data.part(2)];
+            self.send::<W>(now, (beat.valid(), beat.last()), header, ready, observer);
         }
         if clocks.has(Clocks::READ) && to_reader.posted {
             self.commands += 1;
@@ -114,11 +115,19 @@ impl AdapterMonitor {
         self.taken.pop_front().inspect(|frame| observer.stored(now, frame));
     }
 
+    /// `parts` are the first 24 bytes of the beat, as far as it has those.
     #[inline(never)]
-    fn send(&mut self, now: Cycle, beat: Beat, ready: bool, observer: &mut impl Observer) {
-        let is_taken = beat.valid() && ready;
+    fn send<W: Width>(
+        &mut self,
+        now: Cycle,
+        (is_valid, is_last): (bool, bool),
+        parts: [u64; 3],
+        ready: bool,
+        observer: &mut impl Observer,
+    ) {
+        let is_taken = is_valid && ready;
         if self.header.1.is_none() && (self.time.cycle() <= now || is_taken) {
-            let activity = match (beat.valid(), ready) {
+            let activity = match (is_valid, ready) {
                 (true, true) => Activity::Sending,
                 (true, false) => Activity::Credits,
                 _ if self.commands != 0 => Activity::Memory,
@@ -129,32 +138,40 @@ impl AdapterMonitor {
             }
         }
         if is_taken {
-            self.take(now, beat, observer);
+            self.take::<W>(now, parts, is_last, observer);
         }
         self.usual = match (self.header.1, self.activity) {
-            (Some(3), _) => Beat::full(0).flags,
+            (Some(3), _) => Beat::<W>::FULL,
             (None, Activity::Idle | Activity::Memory) => Beat::IDLE.flags,
             _ => u16::MAX,
         };
     }
 
-    fn take(&mut self, now: Cycle, beat: Beat, observer: &mut impl Observer) {
+    fn take<W: Width>(
+        &mut self,
+        now: Cycle,
+        parts: [u64; 3],
+        is_last: bool,
+        observer: &mut impl Observer,
+    ) {
         let count = self.header.1.unwrap_or_else(|| {
             self.time = self.time.start(now);
             0
         });
-        if let Some(word) = self.header.0.get_mut(count) {
-            (*word, self.header.1) = (beat.data(), Some(count + 1));
-        }
+        let new = count..3.min(count + W::BYTES as usize / 8);
+        new.clone().for_each(|index| self.header.0[index] = parts[index - count]);
+        self.header.1 = Some(new.end);
         let Header { destination, command, tag, size, offset, .. } =
             Header::from_beats(self.header.0);
-        if count == 2 {
+        if new.contains(&2) {
             let peer = destination.node(self.rail, NodeId::ALL.index()).unwrap_or(NodeId::ALL);
             observer.departs(&Descriptor { peer, command, tag, offset, length: size.into() });
         }
-        if beat.last() {
+        if is_last {
+            let bytes = frame_bytes(size.into());
+            let past_fcs = self.time.cycle() + Cycle::from(bytes.div_ceil(W::BYTES));
             self.header.1 = None;
-            self.time = self.time.after(frame_bytes(size.into()), self.stretch).start(now + 1);
+            self.time = self.time.after::<W>(bytes, self.stretch).start(past_fcs.max(now + 1));
             observer.ends(self.time.cycle());
         }
     }

@@ -29,7 +29,7 @@ pub enum Rule {
     KeepIsContiguous,
     /// On a line, a frame has a beat in every cycle.
     FrameIsUnbroken,
-    /// On a line, frames are on average no closer than the gap, and never 8 bytes closer.
+    /// On a line, frames are on average no closer than the gap, and never a beat closer.
     GapIsKept,
     /// No credit is made, lost, or spent before it is held.
     CreditsAreConserved,

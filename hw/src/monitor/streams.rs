@@ -26,7 +26,8 @@ pub(super) fn attach(
             .collect();
         monitors.push(Box::new(Hold { valid, ready, words, waiting: false }));
     }
-    if let (Some(keep), Some(last)) = (word("keep"), word("last")) {
+    if let (Some(keep), Some(last)) = (names.signal(prefix, "keep"), word("last")) {
+        let keep = Lanes { word: keep.word, count: keep.width.min(128) };
         monitors.push(Box::new(Keep { valid, keep, last }));
         if prefix.contains("line_") {
             monitors.push(Box::new(Line {
@@ -71,24 +72,38 @@ impl Monitor for Hold {
     }
 }
 
+/// Where a stream's `keep` is, and its width.
+#[derive(Clone, Copy)]
+struct Lanes {
+    word: usize,
+    count: u32,
+}
+
+impl Lanes {
+    fn of(self, sample: &[u64]) -> u128 {
+        let high = if self.count > 64 { sample[self.word + 1] } else { 0 };
+        u128::from(high) << 64 | u128::from(sample[self.word])
+    }
+}
+
 struct Keep {
     valid: usize,
-    keep: usize,
+    keep: Lanes,
     last: usize,
 }
 
 impl Monitor for Keep {
     fn check(&mut self, _: Cycle, sample: &[u64]) -> Result<(), Rule> {
-        let keep = sample[self.keep];
-        let is_legal =
-            keep == 0xff || sample[self.last] == 1 && keep != 0 && (keep + 1).is_power_of_two();
+        let keep = self.keep.of(sample);
+        let is_legal = keep.trailing_ones() == self.keep.count
+            || sample[self.last] == 1 && keep != 0 && keep & keep.wrapping_add(1) == 0;
         require(sample[self.valid] == 0 || is_legal, Rule::KeepIsContiguous)
     }
 }
 
 struct Line {
     valid: usize,
-    keep: usize,
+    keep: Lanes,
     last: usize,
     gap: u64,
     in_frame: bool,
@@ -101,9 +116,10 @@ impl Monitor for Line {
         if sample[self.valid] == 0 {
             return require(!self.in_frame, Rule::FrameIsUnbroken);
         }
-        require(self.next / 8 <= cycle, Rule::GapIsKept)?;
+        let width = u64::from(self.keep.count);
+        require(self.next / width <= cycle, Rule::GapIsKept)?;
         self.in_frame = sample[self.last] == 0;
-        self.next = self.next.max(8 * cycle) + u64::from(sample[self.keep].count_ones());
+        self.next = self.next.max(width * cycle) + u64::from(self.keep.of(sample).count_ones());
         self.next += if self.in_frame { 0 } else { self.gap };
         Ok(())
     }

@@ -1,9 +1,9 @@
 //! The program that a node's CPU runs, and what it can see and do.
 
 use super::adapter::host_interface::Command;
-use crate::frame::Descriptor;
+use crate::frame::{Descriptor, MORE};
 use crate::signal::Rails;
-use crate::{Config, Cycle, NodeId, Rail};
+use crate::{Completions, Config, Cycle, NodeId, Rail};
 use std::collections::VecDeque;
 
 /// A node's firmware. It has no barrier and no view of another node.
@@ -15,6 +15,9 @@ pub trait Firmware: Send {
     /// The broadcast begins.
     fn start(&mut self, host: &mut Host);
     /// A data frame is in memory, or a control frame has come. `frame.peer` is its source.
+    ///
+    /// With [`Completions::Command`], `frame` stands for all frames of a send command, or for a run
+    /// of them that a loss or another command has broken off.
     fn frame(&mut self, host: &mut Host, rail: Rail, frame: &Descriptor);
     /// The time given to [`Host::set_timer`] has come.
     fn timer(&mut self, host: &mut Host) {}
@@ -47,6 +50,7 @@ pub struct Host {
     pub(super) fault: Option<String>,
     nodes: usize,
     bytes: u64,
+    by_command: bool,
 }
 
 impl Host {
@@ -59,6 +63,7 @@ impl Host {
             fault: None,
             nodes: config.nodes,
             bytes: config.bytes,
+            by_command: config.completions == Completions::Command,
         }
     }
 
@@ -105,6 +110,8 @@ impl Host {
             "with a field wider than 48 bits".to_owned()
         } else if !send.is_control() && (send.length == 0 || send.range().end > self.bytes) {
             format!("of bytes {:?}, from a buffer of {}", send.range(), self.bytes)
+        } else if self.by_command && !send.is_control() && send.tag & MORE != 0 {
+            format!("with {MORE:#x} in its tag, which adapter.completions=command needs")
         } else {
             return self.queues[rail.index()][usize::from(urgent)].backlog.push_back(send);
         };

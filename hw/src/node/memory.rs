@@ -1,32 +1,46 @@
 //! The memory (44 in FIG. 2): the broadcast buffer behind a pipeline of fixed latency.
 
+use super::{Image, Pages};
 use crate::primitives::Fifo;
 use crate::signal::{Address, Declarations, Format, Rails, Signals};
-use crate::{Config, Cycle, Module, NOW, ONE_WORD_PER_CYCLE, signals};
-use memmap2::MmapMut;
+use crate::{Config, Cycle, Module, NOW, ONE_WORD_PER_CYCLE, Width, signals};
 
-/// Bytes in a word.
-pub const WORD_BYTES: u64 = 64;
+/// Bytes in a word, with a data path of 64 bits.
+pub const WORD_BYTES: u64 = u64::WORD_BYTES;
 
 /// A word of memory, its first byte in bits 7:0.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Word(pub [u8; WORD_BYTES as usize]);
+pub struct Word<const N: usize = 64>(pub [u8; N]);
 
 impl Word {
     /// All zeros.
     pub const ZERO: Self = Self([0; _]);
 }
 
-impl Default for Word {
+impl<const N: usize> Default for Word<N> {
     #[inline]
     fn default() -> Self {
-        Self::ZERO
+        Self([0; N])
     }
 }
 
-impl Signals for Word {
+impl<const N: usize> AsRef<[u8]> for Word<N> {
+    #[inline(always)]
+    fn as_ref(&self) -> &[u8] {
+        &self.0
+    }
+}
+
+impl<const N: usize> AsMut<[u8]> for Word<N> {
+    #[inline(always)]
+    fn as_mut(&mut self) -> &mut [u8] {
+        &mut self.0
+    }
+}
+
+impl<const N: usize> Signals for Word<N> {
     fn declare(&self, list: &mut Declarations) {
-        list.leaf(8 * WORD_BYTES as u32, Format::Hex);
+        list.leaf(8 * N as u32, Format::Hex);
     }
 
     #[inline(always)]
@@ -38,49 +52,49 @@ impl Signals for Word {
 signals! {
     /// A write of one word.
     #[derive(Default)]
-    pub struct Write {
+    pub struct Write<W> {
         /// The word's first byte.
         address: Address = 48,
         /// One bit for each byte to write.
-        enable: u64,
+        enable: W::Enable,
         /// The bytes.
-        data: Word => enable,
+        data: W::Word => enable,
     }
 
     /// What one adapter drives. It counts only with a grant.
     #[derive(Default)]
-    pub struct Access {
+    pub struct Access<W> {
         /// The first byte of the word to read.
         read_address: Address = 48,
         /// The write.
-        write: Write,
+        write: Write<W>,
     }
 
     /// The answer to an adapter's read.
     #[derive(Default)]
-    pub struct Answer {
+    pub struct Answer<W> {
         /// The word last read.
-        read_data: Word,
+        read_data: W::Word,
     }
 
     /// The inputs of the [`Memory`].
-    pub struct MemoryIn<'a> {
+    pub struct MemoryIn<'a, W> {
         /// The adapters that read in this cycle.
         reads: Rails,
         /// The adapters that write in this cycle.
         writes: Rails,
         /// For each adapter:
-        fields: &'a [Access],
+        fields: &'a [Access<W>],
     }
 
     /// The outputs of the [`Memory`].
-    pub struct MemoryOut<'a> {
+    pub struct MemoryOut<'a, W> {
         /// The adapters whose oldest read is answered.
         reads_done: Rails,
         /// The adapters whose oldest write is acknowledged.
         writes_done: Rails,
         /// For each adapter:
-        fields: &'a [Answer],
+        fields: &'a [Answer<W>],
     }
 }
 
@@ -99,31 +113,38 @@ struct Stage {
 
 /// An access in cycle *t* is answered in *t* + latency. Within a cycle, reads come first.
 #[derive(Debug)]
-pub struct Memory {
-    /// Mapped, because an allocator would round thousands of large buffers up by several percent.
-    ram: MmapMut,
-    bytes: usize,
+pub struct Memory<W: Width = u64> {
+    pages: Pages,
     stages: Fifo<Stage>,
-    read_words: Fifo<Word>,
+    /// Each word that was read: its place in the image, which never changes, or else [`COPIED`].
+    reads: Fifo<usize>,
+    copies: Fifo<W::Word>,
     done: [Rails; 2],
-    answers: Box<[Answer]>,
+    answers: Box<[Answer<W>]>,
     latency: Cycle,
 }
+
+/// In place of a word that is the next in `copies`.
+const COPIED: usize = usize::MAX;
 
 impl Memory {
     /// A memory whose buffer starts with `contents`, and holds zeros after them.
     pub fn new(config: &Config, contents: impl IntoIterator<Item = u8>) -> Self {
-        let size = config.bytes.next_multiple_of(WORD_BYTES) as usize;
-        let mut ram = MmapMut::map_anon(size).expect("the host has memory for the buffer");
-        // Only a hint: without huge pages the run is a little slower.
-        #[cfg(target_os = "linux")]
-        let _ = ram.advise(memmap2::Advice::HugePage);
-        ram.iter_mut().zip(contents).for_each(|(byte, content)| *byte = content);
+        let mut image = Image::zeros(config.bytes as usize).expect("the host has the memory");
+        image.iter_mut().zip(contents).for_each(|(byte, content)| *byte = content);
+        Self::with_width(config, Pages::holding(image.into()))
+    }
+}
+
+impl<W: Width> Memory<W> {
+    /// A memory at any width, whose buffer is `pages`.
+    pub fn with_width(config: &Config, pages: Pages) -> Self {
+        let reads = Self::reads_in_flight(config.of::<W>());
         Self {
-            ram,
-            bytes: config.bytes as usize,
+            pages,
             stages: Fifo::new(config.memory_latency as usize),
-            read_words: Fifo::new(Self::reads_in_flight(config)),
+            reads: Fifo::new(reads),
+            copies: Fifo::new(reads),
             done: [Rails(0); 2],
             answers: vec![Answer::default(); config.rails].into(),
             latency: config.memory_latency,
@@ -138,51 +159,65 @@ impl Memory {
 
     /// The broadcast buffer.
     pub fn contents(&self) -> &[u8] {
-        &self.ram[..self.bytes]
+        self.pages.contents()
     }
 
-    /// None outside the buffer, where a read gives zeros and a write is lost.
+    /// The same, as the host stores it.
+    pub fn into_pages(self) -> Pages {
+        self.pages
+    }
+
+    /// The first byte of the word that holds `address`.
     #[inline(always)]
-    fn word(&mut self, address: Address) -> Option<&mut [u8; WORD_BYTES as usize]> {
-        self.ram.as_chunks_mut().0.get_mut((address / WORD_BYTES) as usize)
+    fn word(address: Address) -> usize {
+        (address % (1 << 48) / W::WORD_BYTES * W::WORD_BYTES) as usize
     }
 
     #[inline(always)]
-    fn write(&mut self, write: &Write) {
-        let Some(word) = self.word(write.address) else { return };
-        if write.enable == u64::MAX {
-            *word = write.data.0;
-            return;
+    fn read(&mut self, address: Address) {
+        let word = Self::word(address);
+        if self.pages.holds_image(word, W::WORD_BYTES as usize) {
+            self.reads.push(word);
+        } else {
+            self.pages.read(word, self.copies.push_in_place().as_mut());
+            self.reads.push(COPIED);
         }
-        let mut enable = write.enable;
-        while enable != 0 {
-            let first = enable.trailing_zeros();
-            let end = first + (enable >> first).trailing_ones();
-            let lanes = first as usize..end as usize;
-            word[lanes.clone()].copy_from_slice(&write.data.0[lanes]);
-            enable &= u64::MAX.unbounded_shl(end);
+    }
+
+    #[inline(always)]
+    fn answer(&mut self, rail: usize) {
+        let answer = &mut self.answers[rail].read_data;
+        match self.reads.pop().expect("each read has its word") {
+            COPIED => *answer = self.copies.pop().expect("each copy is queued"),
+            word => {
+                answer
+                    .as_mut()
+                    .copy_from_slice(&self.pages.image()[word..][..W::WORD_BYTES as usize]);
+                self.pages.expect::<W::Word>(word);
+            }
         }
     }
 }
 
-impl Module for Memory {
-    type In<'a> = MemoryIn<'a>;
-    type Out<'a> = MemoryOut<'a>;
+impl<W: Width> Module for Memory<W> {
+    type In<'a> = MemoryIn<'a, W>;
+    type Out<'a> = MemoryOut<'a, W>;
 
     #[inline(always)]
-    fn outputs(&self) -> MemoryOut<'_> {
+    fn outputs(&self) -> MemoryOut<'_, W> {
         MemoryOut { reads_done: self.done[0], writes_done: self.done[1], fields: &self.answers }
     }
 
     #[inline(always)]
-    fn clock(&mut self, now: Cycle, MemoryIn { reads, writes, fields: bus }: MemoryIn) {
+    fn clock(&mut self, now: Cycle, MemoryIn { reads, writes, fields: bus }: MemoryIn<W>) {
         if reads.0 | writes.0 != 0 {
             for rail in reads.each() {
-                let word = self.word(bus[rail].read_address).map_or(Word::ZERO, |word| Word(*word));
-                self.read_words.push(word);
+                self.read(bus[rail].read_address);
             }
             for rail in writes.each() {
-                self.write(&bus[rail].write);
+                let Write { address, enable, data } = &bus[rail].write;
+                self.pages.write(Self::word(*address), data.as_ref(), W::enables(enable));
+                self.pages.expect::<W::Word>(Self::word(*address));
             }
             self.stages.push(Stage { due: now + self.latency - 1, rails: [reads, writes] });
         }
@@ -191,21 +226,21 @@ impl Module for Memory {
             self.stages.pop();
             self.done = stage.rails;
             for rail in stage.rails[0].each() {
-                self.answers[rail].read_data =
-                    self.read_words.pop().expect("each read has its word");
+                self.answer(rail);
             }
         }
     }
 
-    fn reacts_to(&self, inputs: &MemoryIn) -> bool {
+    fn reacts_to(&self, inputs: &MemoryIn<W>) -> bool {
         inputs.reads.0 | inputs.writes.0 != 0
     }
 
-    /// The buffer takes whole pages.
+    /// Without its [`Pages`]. Words are copied only at the ends of commands.
     fn ram_bytes(config: &Config) -> u64 {
-        config.bytes.next_multiple_of(4096)
-            + Fifo::<Stage>::ram_bytes(config.memory_latency as usize)
-            + Fifo::<Word>::ram_bytes(Self::reads_in_flight(config) + config.rails)
+        let reads = Self::reads_in_flight(config).min(config.bytes as usize);
+        Fifo::<Stage>::ram_bytes((config.memory_latency.min(2 * config.bytes)) as usize)
+            + Fifo::<usize>::ram_bytes(reads)
+            + Fifo::<W::Word>::ram_bytes(reads.min(32 * config.rails) + config.rails)
     }
 
     #[inline(always)]

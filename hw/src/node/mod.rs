@@ -6,17 +6,20 @@ pub mod cpu;
 mod firmware;
 pub mod io_adapter;
 pub mod memory;
+mod pages;
 pub mod system_controller;
 pub mod wires;
 
 pub use firmware::{Firmware, Host};
+pub use pages::{Image, Pages};
 
 use crate::link::{LineIn, LineOut};
 use crate::parent::children;
 use crate::primitives::Mark;
 use crate::signal::{Declarations, Rails, Signals};
 use crate::{
-    Config, Cycle, MAX_RAILS, Module, NOW, NodeId, Parts, Probe, Rail, Stages, Stock, Turn, signals,
+    Config, Cycle, MAX_RAILS, Module, NOW, NodeId, Parts, Probe, Rail, Stages, Stock, Turn, Width,
+    signals,
 };
 use adapter::{Adapter, AdapterIn, Clocks};
 use arrayvec::ArrayVec;
@@ -28,7 +31,7 @@ use wires::{FromAdapters, FromCore, Nets, Requests};
 
 children! {
     /// The modules of which a node has one.
-    pub struct Core(config: &Config, cpu: Cpu, memory: Memory) {
+    pub struct Core(config: &Config, cpu: Cpu, memory: Memory<W>) {
         /// The CPU.
         cpu: Cpu = cpu,
         /// The IO adapter.
@@ -36,39 +39,39 @@ children! {
         /// The system controller.
         system_controller: SystemController = SystemController::new(config),
         /// The memory.
-        memory: Memory = memory,
+        memory: Memory<W> = memory,
     }
 }
 
 signals! {
     /// The inputs of a [`Node`].
-    pub struct NodeIn<'a> {
+    pub struct NodeIn<'a, W> {
         /// The rails on which its links are dead.
         links_down: Rails,
         /// For each rail:
-        fields: &'a [LineIn],
+        fields: &'a [LineIn<W>],
     }
 }
 
-impl NodeIn<'_> {
+impl<W: Width> NodeIn<'_, W> {
     /// Nothing from any link.
-    pub const fn idle(links_down: Rails) -> NodeIn<'static> {
-        NodeIn { links_down, fields: &[LineIn::IDLE; MAX_RAILS] }
+    pub const fn idle(links_down: Rails) -> Self {
+        NodeIn { links_down, fields: &[] }
     }
 }
 
 /// The outputs of a [`Node`]: a line for each rail.
 #[derive(Clone, Debug)]
-pub struct NodeOut(ArrayVec<LineOut, MAX_RAILS>);
+pub struct NodeOut<W: Width = u64>(ArrayVec<LineOut<W>, MAX_RAILS>);
 
-impl NodeOut {
+impl<W: Width> NodeOut<W> {
     /// What each adapter drives.
-    pub fn lines(self) -> impl Iterator<Item = LineOut> {
+    pub fn lines(self) -> impl Iterator<Item = LineOut<W>> {
         self.0.into_iter()
     }
 }
 
-impl Signals for NodeOut {
+impl<W: Width> Signals for NodeOut<W> {
     fn declare(&self, list: &mut Declarations) {
         self.0.declare(list);
     }
@@ -79,11 +82,11 @@ impl Signals for NodeOut {
 }
 
 /// A whole node. It has no register of its own.
-pub struct Node<P: Parts = Stock> {
+pub struct Node<W: Width = u64, P: Parts = Stock> {
     /// The modules of which it has one.
-    pub core: Core<P>,
+    pub core: Core<W, P>,
     /// Its adapters, by rail.
-    pub adapters: Box<[Adapter<P>]>,
+    pub adapters: Box<[Adapter<W, P>]>,
 }
 
 impl Node {
@@ -91,14 +94,16 @@ impl Node {
     pub fn new(config: &Config, id: NodeId, cpu: Cpu, memory: Memory) -> Self {
         Self::of(&Stock, config, id, cpu, memory)
     }
+}
 
+impl<W: Width> Node<W> {
     /// The next cycle in which it has work that can bring a byte closer, if `inputs` stay. Unlike
     /// [`wake_at`](Module::wake_at) it leaves out the IO adapter's traffic and the CPU's death.
-    pub fn work_at(&self, inputs: NodeIn) -> Option<Cycle> {
+    pub fn work_at(&self, inputs: NodeIn<W>) -> Option<Cycle> {
         let nets = &mut Nets::default();
         let (wires, adapters) = self.wires(inputs, nets);
         let Core { cpu, system_controller, memory, .. } = &self.core;
-        let has_work = |(adapter, inputs): (&Adapter, _)| {
+        let has_work = |(adapter, inputs): (&Adapter<W>, _)| {
             adapter.reacts_to(inputs) || adapter.first_wake().is_some()
         };
         if self.adapters.iter().zip(&adapters).any(has_work) || cpu.reacts_to(&wires.cpu) {
@@ -111,9 +116,9 @@ impl Node {
     }
 }
 
-impl<P: Parts> Node<P> {
-    /// Node `id` at reset, built from `parts`.
-    pub fn of(parts: &P, config: &Config, id: NodeId, cpu: Cpu, memory: Memory) -> Self {
+impl<W: Width, P: Parts> Node<W, P> {
+    /// Node `id` at reset, at any width, built from `parts`.
+    pub fn of(parts: &P, config: &Config, id: NodeId, cpu: Cpu, memory: Memory<W>) -> Self {
         Self {
             core: Core::build(parts, None, config, cpu, memory),
             adapters: Rail::first(config.rails)
@@ -125,19 +130,20 @@ impl<P: Parts> Node<P> {
     /// Samples every child, and gives the inputs of the core and of each adapter.
     fn wires<'a>(
         &self,
-        inputs: NodeIn,
-        nets: &'a mut Nets,
-    ) -> (Wires<'a>, ArrayVec<AdapterIn<'a>, MAX_RAILS>) {
+        inputs: NodeIn<W>,
+        nets: &'a mut Nets<W>,
+    ) -> (Wires<'a, W>, ArrayVec<AdapterIn<'a, W>, MAX_RAILS>) {
         let Nets { core: copies, adapters: from_adapters } = nets;
         let core = FromCore::sample(&self.core).copied_to(copies);
         let (mut requests, mut adapters) = (Requests::NONE, ArrayVec::new());
-        for (rail, (adapter, &line)) in self.adapters.iter().zip(inputs.fields).enumerate() {
+        for (rail, adapter) in self.adapters.iter().enumerate() {
+            let line = inputs.fields.get(rail).copied().unwrap_or(LineIn::NONE);
             let (to_adapter, out) = (core.to_adapters().on(rail, line), adapter.outputs());
             requests = requests.with(Requests::of(rail, Clocks::ALL, &out));
             from_adapters.drive(rail, &out, [true, true, to_adapter.completion_ready]);
             adapters.push(to_adapter);
         }
-        let from_adapters: &FromAdapters = from_adapters;
+        let from_adapters: &FromAdapters<W> = from_adapters;
         (
             core.narrow().to_core(
                 core.cpu.post,
@@ -151,11 +157,12 @@ impl<P: Parts> Node<P> {
     }
 
     /// [`clock`](Module::clock), with the children in a given order.
-    pub fn clock_in(&mut self, now: Cycle, inputs: NodeIn, turn: Turn) {
+    pub fn clock_in(&mut self, now: Cycle, inputs: NodeIn<W>, turn: Turn) {
         let nets = &mut Nets::default();
         let (wires, adapters) = self.wires(inputs, nets);
         let adapters = self.adapters.iter_mut().zip(adapters);
-        let clock = |(adapter, inputs): (&mut Adapter<P>, _)| adapter.clock_in(now, inputs, turn);
+        let clock =
+            |(adapter, inputs): (&mut Adapter<W, P>, _)| adapter.clock_in(now, inputs, turn);
         if turn == Turn::Forward {
             self.core.clock_children(now, wires, turn);
             adapters.for_each(clock);
@@ -166,7 +173,7 @@ impl<P: Parts> Node<P> {
     }
 
     /// Shows each module to `probe`, with the inputs that the next edge samples.
-    pub fn probe(&self, inputs: NodeIn, probe: &mut impl Probe) {
+    pub fn probe(&self, inputs: NodeIn<W>, probe: &mut impl Probe) {
         let nets = &mut Nets::default();
         let (wires, adapters) = self.wires(inputs, nets);
         self.core.probe_children(None, &wires, probe);
@@ -178,17 +185,17 @@ impl<P: Parts> Node<P> {
     }
 }
 
-impl<P: Parts> Module for Node<P> {
-    type In<'a> = NodeIn<'a>;
-    type Out<'a> = NodeOut;
+impl<W: Width, P: Parts> Module for Node<W, P> {
+    type In<'a> = NodeIn<'a, W>;
+    type Out<'a> = NodeOut<W>;
 
-    const STAGES: Stages = Core::<P>::CHILD_STAGES.plus(Adapter::<P>::STAGES);
+    const STAGES: Stages = Core::<W, P>::CHILD_STAGES.plus(Adapter::<W, P>::STAGES);
 
-    fn outputs(&self) -> NodeOut {
+    fn outputs(&self) -> NodeOut<W> {
         NodeOut(self.adapters.iter().map(|adapter| adapter.outputs().fields).collect())
     }
 
-    fn clock(&mut self, now: Cycle, inputs: NodeIn) {
+    fn clock(&mut self, now: Cycle, inputs: NodeIn<W>) {
         self.clock_in(now, inputs, Turn::Forward);
     }
 
@@ -197,7 +204,7 @@ impl<P: Parts> Module for Node<P> {
         if self.reacts_to(&NodeIn::idle(Rails(0))) { NOW } else { wakes.flatten().min() }
     }
 
-    fn reacts_to(&self, inputs: &NodeIn) -> bool {
+    fn reacts_to(&self, inputs: &NodeIn<W>) -> bool {
         let nets = &mut Nets::default();
         let (wires, adapters) = self.wires(*inputs, nets);
         self.core.any_reacts(&wires)
@@ -213,6 +220,6 @@ impl<P: Parts> Module for Node<P> {
     }
 
     fn ram_bytes(config: &Config) -> u64 {
-        Core::<P>::child_bytes(config) + config.rails as u64 * Adapter::<P>::ram_bytes(config)
+        Core::<W, P>::child_bytes(config) + config.rails as u64 * Adapter::<W, P>::ram_bytes(config)
     }
 }

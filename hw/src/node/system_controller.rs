@@ -2,9 +2,10 @@
 
 use super::adapter::host_interface::Command;
 use super::cpu::Post;
+use crate::module::earlier;
 use crate::primitives::RoundRobin;
 use crate::signal::Rails;
-use crate::{Config, Cycle, Module, NOW, ONE_WORD_PER_CYCLE, Stages, signals};
+use crate::{Config, Cycle, MAX_RAILS, Module, NOW, ONE_WORD_PER_CYCLE, Stages, signals};
 use serde::Serialize;
 
 signals! {
@@ -74,6 +75,41 @@ pub struct SystemController {
     budget: u64,
     since: Cycle,
     rate: u64,
+    buses: Option<Box<Buses>>,
+}
+
+/// The adapters' buses, where they have a limit: one to read and one to write for each.
+#[derive(Clone, Debug)]
+struct Buses {
+    /// When each can take another word, and the time of a word. Both count 65,536ths of a cycle.
+    free: [u64; 2 * MAX_RAILS],
+    word: u64,
+    /// The ports that asked at the last edge while their bus was busy.
+    held: u16,
+}
+
+impl Buses {
+    fn ports(mask: u16) -> impl Iterator<Item = usize> {
+        (0..2 * MAX_RAILS).filter(move |port| mask >> port & 1 == 1)
+    }
+
+    /// Those of `requests` whose bus is free at edge `now`.
+    fn pass(&mut self, now: Cycle, requests: u16) -> u16 {
+        let busy = Self::ports(requests).filter(|&port| self.free[port] >> 16 > now);
+        self.held = busy.map(|port| 1 << port).sum();
+        requests & !self.held
+    }
+
+    /// A bus may catch up by one word, so that a wait for the arbiter costs it no bandwidth.
+    fn carry(&mut self, now: Cycle, grants: u16) {
+        for port in Self::ports(grants) {
+            self.free[port] = (self.free[port] + self.word).max(now << 16);
+        }
+    }
+
+    fn next_free(&self) -> Option<Cycle> {
+        Self::ports(self.held).map(|port| self.free[port] >> 16).min()
+    }
 }
 
 impl SystemController {
@@ -89,6 +125,9 @@ impl SystemController {
             budget: ONE_WORD_PER_CYCLE - 1,
             since: 0,
             rate: config.memory_rate,
+            buses: config.adapter_rate.map(|rate| {
+                Box::new(Buses { free: [0; _], word: (ONE_WORD_PER_CYCLE << 16) / rate, held: 0 })
+            }),
         }
     }
 
@@ -124,6 +163,9 @@ impl Module for SystemController {
         let mut requests =
             u16::from_le_bytes([inputs.read_requests.0, inputs.write_requests.0]) & !self.grants;
         (self.posted, self.io_granted, self.grants) = (Rails(0), 0, 0);
+        if let Some(buses) = &mut self.buses {
+            requests = buses.pass(now, requests);
+        }
 
         // Only a fraction of a word carries over: idle cycles earn nothing that lasts.
         if now != self.since {
@@ -147,6 +189,9 @@ impl Module for SystemController {
             requests -= 1 << port;
             words -= 1;
         }
+        if let Some(buses) = &mut self.buses {
+            buses.carry(now, self.grants);
+        }
         self.refused = post || io_words != 0 || requests != 0;
         self.budget = if words == 0 { earned % ONE_WORD_PER_CYCLE } else { ONE_WORD_PER_CYCLE - 1 };
         self.since = now + 1;
@@ -157,17 +202,21 @@ impl Module for SystemController {
         if self.grants != 0 || self.posted.0 != 0 || self.io_granted != 0 {
             NOW
         } else {
-            self.refused.then(|| self.next_word())
+            let bus = self.buses.as_ref().and_then(|buses| buses.next_free());
+            earlier(self.refused.then(|| self.next_word()), bus)
         }
     }
 
     /// Once it has refused a request, nothing is granted before the budget holds a word.
     fn reacts_to(&self, inputs: &SystemControllerIn) -> bool {
-        let asks = inputs.read_requests.0 | inputs.write_requests.0 != 0;
+        let held = self.buses.as_ref().map_or(0, |buses| buses.held);
+        let asks =
+            u16::from_le_bytes([inputs.read_requests.0, inputs.write_requests.0]) & !held != 0;
         !self.refused && (asks || inputs.post.valid || inputs.io_words != 0)
     }
 
     fn parameters(&self) -> Vec<(&'static str, u64)> {
-        vec![("WORDS_PER_CYCLE_Q32", self.rate)]
+        let bus = self.buses.as_ref().map(|buses| ("BUS_CYCLES_PER_WORD_Q16", buses.word));
+        [("WORDS_PER_CYCLE_Q32", self.rate)].into_iter().chain(bus).collect()
     }
 }

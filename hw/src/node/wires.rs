@@ -4,25 +4,25 @@ use super::adapter::host_interface::Command;
 use super::adapter::{AdapterIn, AdapterOut, Clocks};
 use super::cpu::{CpuIn, CpuOut, Notices, Post};
 use super::io_adapter::{IoAdapterIn, IoAdapterOut};
-use super::memory::{Access, Answer, MemoryIn, MemoryOut, Word};
+use super::memory::{Access, Answer, MemoryIn, MemoryOut};
 use super::system_controller::{SystemControllerIn, SystemControllerOut};
 use super::{Core, Wires};
 use crate::frame::Descriptor;
 use crate::link::LineIn;
 use crate::signal::Rails;
-use crate::{MAX_RAILS, Module, Parts};
+use crate::{MAX_RAILS, Module, Parts, Width};
 
 /// The wide wires of one cycle. A module lends its wide outputs, so they are copied here before
 /// any child is clocked.
 #[derive(Default)]
-pub(super) struct Nets {
-    pub core: (Post, Command, [Answer; MAX_RAILS]),
-    pub adapters: FromAdapters,
+pub(super) struct Nets<W: Width> {
+    pub core: (Post, Command, [Answer<W>; MAX_RAILS]),
+    pub adapters: FromAdapters<W>,
 }
 
 /// What the core's modules drive.
 #[derive(Clone, Copy, Debug)]
-pub struct FromCore<'a> {
+pub struct FromCore<'a, W: Width = u64> {
     /// The CPU.
     pub cpu: CpuOut<'a>,
     /// The IO adapter.
@@ -30,13 +30,13 @@ pub struct FromCore<'a> {
     /// The system controller.
     pub controller: SystemControllerOut<'a>,
     /// The memory.
-    pub memory: MemoryOut<'a>,
+    pub memory: MemoryOut<'a, W>,
 }
 
-impl<'a> FromCore<'a> {
+impl<'a, W: Width> FromCore<'a, W> {
     /// The outputs of `core`.
     #[inline(always)]
-    pub fn sample<P: Parts>(core: &'a Core<P>) -> Self {
+    pub fn sample<P: Parts>(core: &'a Core<W, P>) -> Self {
         Self {
             cpu: core.cpu.outputs(),
             io_adapter: core.io_adapter.outputs(),
@@ -47,8 +47,8 @@ impl<'a> FromCore<'a> {
 
     pub(super) fn copied_to(
         self,
-        (post, command, answers): &mut (Post, Command, [Answer; MAX_RAILS]),
-    ) -> FromCore<'_> {
+        (post, command, answers): &mut (Post, Command, [Answer<W>; MAX_RAILS]),
+    ) -> FromCore<'_, W> {
         let Self { cpu, io_adapter, controller, memory } = self;
         let (SystemControllerOut { posted, io_granted, read_grants, write_grants, .. }, answers) =
             (controller, &mut answers[..memory.fields.len()]);
@@ -74,7 +74,7 @@ impl<'a> FromCore<'a> {
 
     /// Its wires that go to the adapters.
     #[inline(always)]
-    pub fn to_adapters(&self) -> ToAdapters<'a> {
+    pub fn to_adapters(&self) -> ToAdapters<'a, W> {
         let Self { cpu, controller, memory, .. } = *self;
         let strobes = [
             controller.read_grants.0,
@@ -107,17 +107,17 @@ impl<'a> FromCore<'a> {
 
 /// The wires from the core to the adapters.
 #[derive(Clone, Copy, Debug)]
-pub struct ToAdapters<'a> {
+pub struct ToAdapters<'a, W: Width = u64> {
     /// A byte for each one-bit signal, with a bit for each rail. Even bytes go to the read domain.
     strobes: u64,
     command: &'a Command,
-    answers: &'a [Answer],
+    answers: &'a [Answer<W>],
 }
 
-impl<'a> ToAdapters<'a> {
+impl<'a, W: Width> ToAdapters<'a, W> {
     /// The wires into the adapter on `rail`.
     #[inline(always)]
-    pub fn on(&self, rail: usize, line: LineIn) -> AdapterIn<'a> {
+    pub fn on(&self, rail: usize, line: LineIn<W>) -> AdapterIn<'a, W> {
         let has = |signal: u32| self.strobes >> rail & 1 << (8 * signal) != 0;
         AdapterIn {
             read_grant: has(0),
@@ -127,7 +127,7 @@ impl<'a> ToAdapters<'a> {
             read_done: has(4),
             write_done: has(5),
             command: self.command,
-            read_data: self.answers.get(rail).map_or(&Word::ZERO, |answer| &answer.read_data),
+            read_data: self.answers.get(rail).map_or(W::ZERO_WORD, |answer| &answer.read_data),
             fields: line,
         }
     }
@@ -154,14 +154,14 @@ pub struct WithinCore {
 impl WithinCore {
     /// The wires into the core of a node with so many `rails`.
     #[inline(always)]
-    pub fn to_core<'a>(
+    pub fn to_core<'a, W: Width>(
         self,
         post: &'a Post,
         requests: Requests,
-        wide: &'a FromAdapters,
+        wide: &'a FromAdapters<W>,
         rails: usize,
         links_down: Rails,
-    ) -> Wires<'a> {
+    ) -> Wires<'a, W> {
         let Self { posted, io_granted, read_grants, write_grants, io_words } = self;
         let [read_requests, write_requests, completions, retired, retired_urgent, dropped, ..] =
             requests.0.to_le_bytes().map(Rails);
@@ -189,7 +189,7 @@ impl Requests {
 
     /// Those that some clock domains of the adapter on `rail` drive.
     #[inline(always)]
-    pub fn of(rail: usize, clocks: Clocks, out: &AdapterOut) -> Self {
+    pub fn of<W: Width>(rail: usize, clocks: Clocks, out: &AdapterOut<W>) -> Self {
         let AdapterOut { read, write, completion, retired, retired_urgent, dropped, .. } = *out;
         let bits = [
             clocks.has(Clocks::READ) && read.valid,
@@ -206,7 +206,7 @@ impl Requests {
 
     /// These, with what a `host` domain of the adapter on `rail` drives now.
     #[inline(always)]
-    pub fn updated(self, rail: usize, host: Clocks, out: &AdapterOut) -> Self {
+    pub fn updated<W: Width>(self, rail: usize, host: Clocks, out: &AdapterOut<W>) -> Self {
         let [read, write] = [Clocks::READ, Clocks::WRITE].map(|domain| u8::from(host.has(domain)));
         let its = u64::from_le_bytes([read, write, write, 0, 0, 0, 0, 0]) << rail;
         Self(self.0 & !its).with(Self::of(rail, host, out))
@@ -221,16 +221,21 @@ impl Requests {
 
 /// The adapters' wide outputs.
 #[derive(Clone, Debug, Default)]
-pub struct FromAdapters {
-    accesses: [Access; MAX_RAILS],
+pub struct FromAdapters<W: Width = u64> {
+    accesses: [Access<W>; MAX_RAILS],
     completion: Descriptor,
 }
 
-impl FromAdapters {
+impl<W: Width> FromAdapters<W> {
     /// Drives the chosen ones of the read, the write and the completion of the adapter on `rail`.
     /// Memory looks at the first two only with a grant, and the CPU at the one that it takes.
     #[inline(always)]
-    pub fn drive(&mut self, rail: usize, out: &AdapterOut, [read, write, completion]: [bool; 3]) {
+    pub fn drive(
+        &mut self,
+        rail: usize,
+        out: &AdapterOut<W>,
+        [read, write, completion]: [bool; 3],
+    ) {
         if read {
             self.accesses[rail].read_address = out.read.address;
         }

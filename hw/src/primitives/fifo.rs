@@ -14,9 +14,12 @@ pub struct Mark {
 }
 
 /// A ring of fixed depth. Its owner checks for room: an overflow is a design fault, and panics.
+///
+/// The host holds only as many entries as have been in use at once.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Fifo<T> {
     slots: Box<[T]>,
+    depth: usize,
     head: usize,
     tail: usize,
     len: usize,
@@ -26,7 +29,7 @@ pub struct Fifo<T> {
 impl<T: Copy + Default> Fifo<T> {
     /// An empty queue of `depth` entries.
     pub fn new(depth: usize) -> Self {
-        Self { slots: vec![T::default(); depth].into(), head: 0, tail: 0, len: 0, high_water: 0 }
+        Self { slots: Box::default(), depth, head: 0, tail: 0, len: 0, high_water: 0 }
     }
 
     /// Entries held.
@@ -44,7 +47,7 @@ impl<T: Copy + Default> Fifo<T> {
     /// Entries that still fit.
     #[inline(always)]
     pub fn room(&self) -> usize {
-        self.slots.len() - self.len
+        self.depth - self.len
     }
 
     /// The oldest entry.
@@ -64,11 +67,32 @@ impl<T: Copy + Default> Fifo<T> {
     /// Appends an entry.
     #[inline(always)]
     pub fn push(&mut self, entry: T) {
+        *self.push_in_place() = entry;
+    }
+
+    /// Appends an entry that holds anything, for the caller to set.
+    #[inline(always)]
+    pub(crate) fn push_in_place(&mut self) -> &mut T {
+        if self.len == self.high_water {
+            self.rise();
+        }
+        let place = self.tail;
+        (self.tail, self.len) = (self.after(place), self.len + 1);
+        &mut self.slots[place]
+    }
+
+    /// Makes room for one more entry than it has ever held.
+    #[cold]
+    fn rise(&mut self) {
         assert!(self.room() != 0, "FIFO overflow");
-        self.slots[self.tail] = entry;
-        self.tail = self.after(self.tail);
-        self.len += 1;
-        self.high_water = self.high_water.max(self.len);
+        self.high_water += 1;
+        if self.len == self.slots.len() {
+            let size = (self.len + self.len / 2 + 1).min(self.depth);
+            let mut slots = Vec::with_capacity(size);
+            slots.extend(self.slots[self.head..].iter().chain(&self.slots[..self.head]));
+            slots.resize(size, T::default());
+            (self.slots, self.head, self.tail) = (slots.into(), 0, self.len);
+        }
     }
 
     /// Removes the oldest entry.
@@ -87,7 +111,7 @@ impl<T: Copy + Default> Fifo<T> {
 
     /// Its high-water mark, under the name `queue`.
     pub fn mark(&self, queue: &'static str) -> Mark {
-        Mark { queue, high_water: self.high_water, depth: self.slots.len() }
+        Mark { queue, high_water: self.high_water, depth: self.depth }
     }
 
     #[inline(always)]

@@ -36,7 +36,7 @@ impl Matcher {
             iterations,
             row_words,
             requests: BitVec::from_vec(vec![0; ports * row_words]),
-            asked: (0..ports).map(|_| Vec::with_capacity(fan_out)).collect(),
+            asked: (0..ports).map(|_| Vec::with_capacity(fan_out.min(4))).collect(),
             waiting: vec![0; ports],
             grant: arbiters("grant"),
             accept: arbiters("accept"),

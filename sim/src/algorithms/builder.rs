@@ -1,6 +1,6 @@
 //! Collects an algorithm's transfers, and turns its ranks into nodes.
 
-use crate::schedule::{Blocks, Schedule, Shape, Transfer};
+use crate::schedule::{Blocks, Rounds, Schedule, Shape, Transfer};
 use railcast_hw::{NodeId, Rail};
 
 /// A node's distance from the root: (node − root) mod N.
@@ -19,6 +19,7 @@ pub(crate) struct Builder {
     pub blocks: usize,
     copies: u32,
     cut: Blocks,
+    repeated: Rounds,
     shape: Shape,
     transfers: Vec<Transfer>,
 }
@@ -27,7 +28,6 @@ impl Builder {
     pub fn new(shape: Shape, rounds: u64, blocks: u64, copies: u64) -> Self {
         let cut = Blocks::new(shape.bytes, (blocks * copies) as u32);
         let (nodes, rails) = (shape.nodes, shape.rails);
-        let transfers = Vec::with_capacity(cut.filled() * (nodes - 1));
         Self {
             nodes,
             rails,
@@ -36,14 +36,25 @@ impl Builder {
             copies: copies as u32,
             cut,
             shape,
-            transfers,
+            repeated: Rounds::ONE,
+            transfers: Vec::new(),
         }
     }
 
     /// The blocks that hold a byte. An algorithm with as many blocks as nodes loops over these, so
     /// that a short message costs little on a large cluster.
     pub fn filled_blocks(&self) -> impl Iterator<Item = usize> + Clone + use<> {
-        self.cut.all_filled().map(|block| block as usize)
+        self.cut.first_round(self.repeated).map(|block| block as usize)
+    }
+
+    /// The blocks to send in a pipeline whose rounds are alike: each is so many `steps` after the
+    /// one before, with `blocks` higher numbers. Unless some are empty, that is the first round's.
+    pub fn pipeline(&mut self, steps: usize, blocks: usize) -> impl Iterator<Item = usize> + use<> {
+        if self.rounds > 1 && self.cut.filled() == self.blocks {
+            let [count, steps, blocks] = [self.rounds, steps, blocks].map(|count| count as u32);
+            self.repeated = Rounds { count, steps, blocks };
+        }
+        self.filled_blocks()
     }
 
     /// Sends `block` in `step`, which counts from 0. An empty block sends nothing.
@@ -65,6 +76,6 @@ impl Builder {
     }
 
     pub fn finish(self) -> Schedule {
-        Schedule::new(self.shape, self.cut.count(), self.transfers)
+        Schedule::repeating(self.shape, self.cut.count(), self.transfers, self.repeated)
     }
 }

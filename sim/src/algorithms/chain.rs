@@ -11,7 +11,7 @@ pub(super) static ALGORITHM: Algorithm = Algorithm {
 
 fn build(schedule: &mut Builder) {
     let rails = schedule.rails;
-    for block in schedule.filled_blocks() {
+    for block in schedule.pipeline(1, rails) {
         (1..schedule.nodes).for_each(|dst| {
             schedule.send(block / rails + dst - 1, dst - 1, dst, block % rails, block)
         });

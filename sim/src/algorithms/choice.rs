@@ -84,13 +84,19 @@ impl Choice {
     }
 
     /// The blocks that hold a byte.
-    pub(crate) fn filled_blocks(&self) -> u64 {
+    fn filled_blocks(&self) -> u64 {
         self.blocks().min(self.shape.bytes)
     }
 
     /// The most transfers that its schedule can have.
     pub(super) fn transfers(&self) -> u64 {
         self.filled_blocks() * self.shape.nodes as u64
+    }
+
+    /// The most of those that it stores.
+    pub(crate) fn stored_transfers(&self) -> u64 {
+        let repeats = self.algorithm.kind == Kind::Pipelined && self.blocks() <= self.shape.bytes;
+        Self { rounds: if repeats { 1 } else { self.rounds }, ..*self }.transfers()
     }
 
     pub(super) fn blocks_per_round(&self) -> u64 {

@@ -29,15 +29,17 @@ fn build(schedule: &mut Builder) {
     edges.extend(edges.clone().into_iter().map(|(src, dst)| (shifted(src), shifted(dst))));
 
     // An edge is busy in the even steps or in the odd ones, and no rank has two of a kind.
-    let mut held_from = vec![0; nodes];
-    for (index, (&(src, dst), parity)) in edges.iter().zip(colour(&edges, 2)).enumerate() {
+    let (mut held_from, mut steps) = (vec![0; nodes], Vec::new());
+    for (&(src, dst), parity) in edges.iter().zip(colour(&edges, 2)) {
         let first = held_from[src] + (held_from[src] + usize::from(parity)) % 2;
         held_from[dst] = first + 1;
-        for round in 0..schedule.rounds {
-            let part = 2 * round + index / (nodes - 1);
-            (0..rails).for_each(|rail| {
-                schedule.send(first + 2 * round, src, dst, rail, part * rails + rail)
-            });
+        steps.push(first);
+    }
+    for block in schedule.pipeline(2, 2 * rails) {
+        let (round, tree) = (block / rails / 2, block / rails % 2);
+        for edge in (tree * (nodes - 1)..).take(nodes - 1) {
+            let (src, dst) = edges[edge];
+            schedule.send(steps[edge] + 2 * round, src, dst, block % rails, block);
         }
     }
 }

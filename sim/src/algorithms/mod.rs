@@ -50,7 +50,7 @@ pub static ALL: &[&Algorithm] = &[
 pub enum Kind {
     /// The shape fixes it.
     Fixed,
-    /// It grows with the rounds of a pipeline.
+    /// It grows with the rounds of a pipeline, which are all alike.
     Pipelined,
     /// The same, but partners change in every step, so that interleaved copies hide the latency.
     Interleaved,

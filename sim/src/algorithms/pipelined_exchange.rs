@@ -18,7 +18,7 @@ pub(super) fn build(schedule: &mut Builder) {
         let lane = (dst + nodes - src - 1) % nodes;
         schedule.send(round * steps_per_round + lane / rails, src, dst, lane % rails, block);
     };
-    for block in schedule.filled_blocks() {
+    for block in schedule.pipeline(steps_per_round, 1) {
         let (relay, round) = (1 + block / rounds, block % rounds);
         if relay == nodes {
             (1..nodes).for_each(|dst| send(schedule, rounds, 0, dst, block));

@@ -14,6 +14,11 @@ const PROBE_TRANSFERS: u64 = 1 << 16;
 
 /// `auto` may cost this many transfers while it tunes, however short the run is.
 const FREE_TRANSFERS: u64 = 1 << 20;
+/// However long the run is, it starts on no other algorithm past this many: a third of a second.
+const MOST_TRANSFERS: u64 = 1 << 21;
+
+/// `auto` passes over a schedule that must store more transfers than this.
+const MOST_STORED: u64 = 1 << 22;
 
 /// `auto` passes over an algorithm that needs more blocks than this. They grow with the nodes, so
 /// its schedule grows with their square.
@@ -33,6 +38,8 @@ pub(super) struct Search<'a> {
     probes: HashMap<(&'static str, u64, u64), (Schedule, Vec<Source>)>,
     /// Transfers costed so far.
     transfers: u64,
+    /// Past this many, it tunes no rival of the best so far.
+    budget: u64,
 }
 
 impl<'a> Search<'a> {
@@ -49,15 +56,16 @@ impl<'a> Search<'a> {
             admit,
             probes: HashMap::new(),
             transfers: 0,
+            budget: u64::MAX,
         }
     }
 
-    /// The given block count, or else blocks of one frame.
+    /// The given block count, or else the smallest blocks of whole frames that the host keeps up with.
     pub fn start(&self, algorithm: &'static Algorithm) -> Choice {
         let blocks = self
             .request
             .blocks
-            .unwrap_or(self.shape.bytes.div_ceil(self.costs.max_data).min(MAX_BLOCKS / 2));
+            .unwrap_or(self.shape.bytes.div_ceil(self.costs.least_block()).min(MAX_BLOCKS / 2));
         Choice::fit(algorithm, self.shape, blocks, self.request.copies.unwrap_or(1))
     }
 
@@ -87,11 +95,12 @@ impl<'a> Search<'a> {
         }
         // On a large cluster, tuning them all would take as long as the run.
         let frames = self.shape.bytes.div_ceil(self.costs.max_data) * self.shape.nodes as u64;
-        let budget = self.transfers + FREE_TRANSFERS.max(2 * frames);
+        let budget = self.transfers + (2 * frames).clamp(FREE_TRANSFERS, MOST_TRANSFERS);
         rivals.sort_by(|a, b| a.1.total_cmp(&b.1));
         for (start, _) in rivals {
             if self.transfers < budget {
                 best = cheaper(best, self.tune(start, best.1)?);
+                self.budget = budget.max(MOST_TRANSFERS);
             }
         }
         Ok(best.0)
@@ -129,12 +138,17 @@ impl<'a> Search<'a> {
         let sized = move |bytes: u64| {
             Choice::fit(start.algorithm, shape, shape.bytes.div_ceil(bytes), start.copies)
         };
+        // Where a probe is costly, blocks that are large already grow in longer strides.
+        let is_costly = Choice { rounds: 2, ..start }.transfers() > PROBE_TRANSFERS;
         let growing = |first: u64| {
-            std::iter::successors(Some(first), |&count| count.checked_add(count.div_ceil(3)))
+            std::iter::successors(Some(first), move |&count| {
+                count.checked_add(if is_costly && count >= 8 { count } else { count.div_ceil(3) })
+            })
         };
         let larger: Vec<_> = growing(2)
             .take_while(|&frames| frames * frame / 2 <= shape.bytes)
             .map(|frames| sized(frames * frame))
+            .filter(|choice| choice.rounds < start.rounds)
             .collect();
         let smaller = growing(start.rounds + start.rounds.div_ceil(3))
             .map(|rounds| Choice { rounds, ..start });
@@ -157,7 +171,9 @@ impl<'a> Search<'a> {
                 } else {
                     (best, misses + u32::from(best.1.is_finite()))
                 };
-                if misses == if best.1 > 1.2 * rival { 1 } else { 2 } {
+                let is_late =
+                    rival.is_finite() && best.1.is_finite() && self.transfers > self.budget;
+                if is_late || misses == if best.1 > 1.2 * rival { 1 } else { 2 } {
                     break;
                 }
             }
@@ -167,7 +183,9 @@ impl<'a> Search<'a> {
 
     /// The cost to choose by.
     fn cycles(&mut self, choice: Choice) -> Result<f64> {
-        if choice.blocks() > MAX_BLOCKS {
+        let is_unwieldy =
+            self.request.algorithm.is_none() && choice.stored_transfers() > MOST_STORED;
+        if choice.blocks() > MAX_BLOCKS || is_unwieldy {
             return Ok(f64::INFINITY);
         }
         // Ports that change partners drift into each other. The model sees only the start of that,
@@ -221,7 +239,7 @@ impl<'a> Search<'a> {
             (self.admit)(kept as u64 / 3 + choice.transfers())?;
         }
         let (schedule, sources) = self.probes.entry(key).or_insert_with(|| {
-            let schedule = choice.schedule();
+            let schedule = choice.schedule().unrolled().into_owned();
             let sources = schedule.sources();
             (schedule, sources)
         });

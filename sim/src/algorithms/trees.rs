@@ -12,20 +12,21 @@ pub(super) static ALGORITHM: Algorithm = Algorithm {
 };
 
 fn build(schedule: &mut Builder) {
-    let (nodes, rails, rounds) = (schedule.nodes, schedule.rails, schedule.rounds);
-    let (mut edges, mut links) = (Vec::new(), Vec::new());
+    let (nodes, rails) = (schedule.nodes, schedule.rails);
+    let (mut edges, mut ages) = (Vec::new(), Vec::new());
     for stream in 0..rails {
         let ports = lent(nodes, 1, nodes - 1, rails, stream);
         for (age, owner, dst) in attach(vec![(0, Owner::Rank(0))], (1..nodes).collect(), &ports) {
             let Owner::Rank(src) = owner else { unreachable!("a fixed tree has no levels") };
             edges.push((src, dst));
-            links.push((stream, age));
+            ages.push(age);
         }
     }
     let colours = colour(&edges, rails);
-    for round in 0..rounds {
-        for ((&(src, dst), &(stream, age)), &rail) in edges.iter().zip(&links).zip(&colours) {
-            schedule.send(round + age, src, dst, rail.into(), rails * round + stream);
+    for block in schedule.pipeline(1, rails) {
+        for edge in (block % rails * (nodes - 1)..).take(nodes - 1) {
+            let (src, dst) = edges[edge];
+            schedule.send(block / rails + ages[edge], src, dst, colours[edge].into(), block);
         }
     }
 }

@@ -12,10 +12,13 @@ pub struct ScenarioArgs {
     /// A TOML scenario, or the JSON of a result to run again; `-` is stdin
     #[arg(value_name = "SCENARIO")]
     file: Option<PathBuf>,
+    /// The machine beneath the file and the flags: patent, 100g or 400g [default: patent]
+    #[arg(long, value_name = "NAME")]
+    preset: Option<String>,
     /// Nodes in the cluster, from 2 to 16384 [default: 4]
     #[arg(long, value_name = "N")]
     nodes: Option<String>,
-    /// Adapters in each node, from 1 to 8 [default: 3]
+    /// Adapters in each node, from 1 to 8 [default: 3, or the preset's]
     #[arg(long, value_name = "K")]
     rails: Option<String>,
     /// The node that has the message [default: 0]
@@ -64,8 +67,9 @@ impl ScenarioArgs {
         if let Some(path) = &self.schedule {
             (scenario.schedule, scenario.algorithm) = (path.clone().into(), "auto".to_owned());
         }
-        let Self { nodes, rails, root, bytes, algorithm, blocks, seed, .. } = self;
+        let Self { preset, nodes, rails, root, bytes, algorithm, blocks, seed, .. } = self;
         let flags = [
+            ("preset", preset),
             ("nodes", nodes),
             ("rails", rails),
             ("root", root),

@@ -7,6 +7,7 @@ use railcast::scenario::Size;
 use railcast::waves::Dump;
 use railcast::waves::owned::{self, Folder};
 use railcast::{Check, Cycle, NodeId, Options, Outcome, Simulation, Waves, plot};
+use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
@@ -91,7 +92,13 @@ fn dump_memory(path: &Path, outcome: &Outcome) -> Result<()> {
     let cannot = || format!("cannot write into {}", path.display());
     folder.begin(&names).with_context(cannot)?;
     for (name, node) in names.iter().zip(0..) {
-        outputs::write(&folder.path(name), outcome.memory(NodeId(node)))?;
+        let write = |mut file: File| {
+            outcome.memory_pages(NodeId(node)).try_for_each(|page| file.write_all(&page))
+        };
+        let path = folder.path(name);
+        File::create(&path)
+            .and_then(write)
+            .with_context(|| format!("cannot write {}", path.display()))?;
     }
     folder.finish(&names).with_context(cannot)
 }
@@ -118,6 +125,7 @@ pub fn main(args: &Args, out: &mut dyn Write) -> Result<Passed> {
             check: args.check.then(Check::default),
             waves: dump.as_mut().map(|sink| Waves { sink, signals: args.signals.clone(), cycles }),
             capture: capture.as_mut().map(|file| file as _),
+            forget_frames: args.plot.is_none(),
             progress: Some(progress),
             interrupt: Some(interrupt),
             ..Options::default()

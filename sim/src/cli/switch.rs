@@ -12,6 +12,9 @@ use std::path::PathBuf;
 #[derive(clap::Args)]
 #[command(allow_negative_numbers = true)]
 pub struct Args {
+    /// The machine whose crossbar it is: patent, 100g or 400g
+    #[arg(long, value_name = "NAME", default_value = "patent")]
+    preset: String,
     /// Ports of the crossbar
     #[arg(long, value_name = "N", default_value_t = 16, value_parser = clap::value_parser!(u64).range(2..=railcast::hw::MAX_NODES as u64))]
     ports: u64,
@@ -50,12 +53,14 @@ pub struct Args {
 pub fn main(args: &Args, out: &mut dyn Write) -> Result<Passed> {
     let mut scenario = Scenario::default();
     (scenario.nodes, scenario.seed) = (args.ports, args.seed);
+    scenario.set("preset", &args.preset)?;
     scenario.link.max_frame = scenario.link.max_frame.max(Size(args.frame.into()));
     for setting in &args.set {
         scenario.assign(setting)?;
         let key = scenario.key(setting.split('=').next().unwrap_or_default())?.name;
-        let matters =
-            ["switch.", "link.", "adapter.", "seed"].iter().any(|prefix| key.starts_with(prefix));
+        let matters = ["switch.", "link.", "adapter.buffer", "seed", "preset"]
+            .iter()
+            .any(|prefix| key.starts_with(prefix));
         ensure!(matters, "{key} has no effect on a crossbar alone");
     }
     let limits = Limits { max_memory: args.max_memory };

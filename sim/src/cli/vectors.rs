@@ -51,6 +51,7 @@ pub fn main(args: &Args, out: &mut dyn Write) -> Result<Passed> {
         simulation.run(Options {
             waves,
             ends_with_waves: true,
+            forget_frames: true,
             progress: Some(progress),
             interrupt: Some(interrupt),
             ..Options::default()

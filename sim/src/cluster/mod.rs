@@ -1,11 +1,13 @@
 //! Nodes and crossbars as the kernel's components, with what watches or replaces their modules.
 
+mod remains;
 mod replace;
 mod station;
 mod switch;
 mod tap;
 mod workload;
 
+pub(crate) use remains::{NodeRemains, SwitchRemains, remains};
 pub(crate) use replace::{Replacements, Slot};
 pub(crate) use station::{Hardware, Station};
 pub(crate) use switch::Switch;
@@ -16,7 +18,7 @@ use crate::kernel::Kernel;
 use railcast_hw::Turn;
 
 /// The nodes by number, and the crossbars by rail.
-pub(crate) type Cluster = Kernel<Station, Switch>;
+pub(crate) type Cluster<W> = Kernel<Station<W>, Switch<W>>;
 
 /// How components take their edges.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

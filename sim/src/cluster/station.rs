@@ -13,14 +13,16 @@ use railcast_hw::node::wires::FromCore;
 use railcast_hw::node::{Node, NodeIn};
 use railcast_hw::primitives::Mark;
 use railcast_hw::signal::Rails;
-use railcast_hw::{Config, Cycle, MAX_RAILS, Module, NEVER, NodeId, Probe};
+use railcast_hw::{
+    Completions, Config, Cycle, MAX_RAILS, Module, NEVER, NodeId, Probe, Stock, Width,
+};
 use std::ops::Range;
 
 /// A node of stock modules, or one with foreign modules among them.
 #[allow(clippy::large_enum_variant, reason = "nearly all nodes are stock")]
-pub(crate) enum Hardware {
-    Stock(Node),
-    Mixed(Box<Node<Replacements>>),
+pub(crate) enum Hardware<W: Width> {
+    Stock(Node<W>),
+    Mixed(Box<Node<W, Replacements>>),
 }
 
 /// Does the same to either kind of node.
@@ -33,17 +35,17 @@ macro_rules! either {
     };
 }
 
-impl Hardware {
+impl<W: Width> Hardware<W> {
     pub fn new(
         config: &Config,
         id: NodeId,
         cpu: Cpu,
-        memory: Memory,
+        memory: Memory<W>,
         parts: Option<&Replacements>,
     ) -> Self {
         match parts {
             Some(parts) => Self::Mixed(Box::new(Node::of(parts, config, id, cpu, memory))),
-            None => Self::Stock(Node::new(config, id, cpu, memory)),
+            None => Self::Stock(Node::of(&Stock, config, id, cpu, memory)),
         }
     }
 
@@ -54,26 +56,21 @@ impl Hardware {
         }
     }
 
-    pub fn memory(&self) -> &Memory {
-        match self {
-            Self::Stock(node) => &node.core.memory,
-            Self::Mixed(node) => node.core.memory.stock().expect("no memory is replaced"),
-        }
-    }
-
     /// How full the queues of the adapter on `rail` have been.
     pub fn marks(&self, rail: usize) -> Vec<Mark> {
         either!(self, |node| node.adapters[rail].marks())
     }
 
-    pub fn probe(&self, inputs: NodeIn, probe: &mut impl Probe) {
+    pub fn probe(&self, inputs: NodeIn<W>, probe: &mut impl Probe) {
         either!(self, |node| node.probe(inputs, probe))
     }
 }
 
-pub(crate) struct Station {
-    pub node: Hardware,
+pub(crate) struct Station<W: Width> {
+    pub node: Hardware<W>,
     pub journal: Journal,
+    /// The records in that, as of its last window.
+    pub records: usize,
     pub tap: Option<Box<Tap>>,
     /// When a foreign system controller granted what nobody asked for. The node stops there.
     pub breach: Option<Cycle>,
@@ -81,22 +78,26 @@ pub(crate) struct Station {
     rest: Rest,
     /// A watched node takes one more edge before it sleeps, so that its idle inputs are sampled.
     has_lingered: bool,
-    /// The most bytes that its CPU hears of in one action, and an action's time.
-    frame_bytes: u64,
+    /// Its CPU takes so long to hear of a frame, or of a command, and a frame has so many bytes.
     action_time: Cycle,
+    by_command: bool,
+    frame_bytes: u64,
 }
 
-impl Station {
-    pub fn new(config: &Config, node: Hardware, journal: Journal, order: Order) -> Self {
+impl<W: Width> Station<W> {
+    pub fn new(config: &Config, node: Hardware<W>, journal: Journal, order: Order) -> Self {
         let (frame_bytes, action_time) = (config.max_data().into(), config.action_time);
+        let by_command = config.completions == Completions::Command;
         Self {
             node,
             journal,
+            records: 0,
             tap: None,
             breach: None,
             order,
             rest: Rest::default(),
             has_lingered: false,
+            by_command,
             frame_bytes,
             action_time,
         }
@@ -108,14 +109,13 @@ impl Station {
     }
 
     /// One edge in the plain order, under the tap's eyes.
-    fn step(&mut self, links: &mut [Box<Link>], links_down: Rails, now: Cycle) {
+    fn step(&mut self, links: &mut [Box<Link<W>>], links_down: Rails, now: Cycle) {
         let lines: ArrayVec<_, MAX_RAILS> =
             links.iter_mut().map(|link| link.take(End::Node, now)).collect();
         let inputs = NodeIn { links_down, fields: &lines };
-        self.has_lingered &= lines.iter().all(|line| *line == LineIn::IDLE);
+        self.has_lingered &= lines.iter().all(|line| *line == LineIn::NONE);
         if let Some(tap) = self.tap.as_mut().filter(|tap| tap.samples(now..now + 1)) {
-            tap.begin(now);
-            self.node.probe(inputs, &mut **tap);
+            tap.take(now, |tap| self.node.probe(inputs, tap));
         }
         if matches!(&self.node, Hardware::Mixed(node) if !grants_are_asked_for(node)) {
             self.breach.get_or_insert(now);
@@ -156,12 +156,14 @@ impl Station {
     }
 }
 
-impl Component for Station {
-    fn run(&mut self, ports: &mut Ports, cycles: Range<Cycle>, until_done: bool) -> Rest {
+impl<W: Width> Component for Station<W> {
+    type Width = W;
+
+    fn run(&mut self, ports: &mut Ports<W>, cycles: Range<Cycle>, until_done: bool) -> Rest {
         let (links, mut now) = (&mut ports.links[..], cycles.start);
         let until_done = until_done && !self.lasts(now, cycles.end - now);
         // A link is driven if it has something new on its way. A dead one answers with a credit.
-        let latest = |link: &Link| [End::Node, End::Switch].map(|end| link.idle_from(end));
+        let latest = |link: &Link<W>| [End::Node, End::Switch].map(|end| link.idle_from(end));
         let before: ArrayVec<_, MAX_RAILS> = links.iter().map(|link| latest(link)).collect();
         while now < cycles.end && !(until_done && self.journal.lacking == 0) {
             if now < self.rest.wakes_at && is_quiet(links, now) {
@@ -192,24 +194,30 @@ impl Component for Station {
                 ports.driven.add(port);
             }
         }
+        self.records = self.journal.records();
         Rest { now, ..self.rest }
     }
 }
 
-impl Endpoint for Station {
+impl<W: Width> Endpoint for Station<W> {
     fn done_at(&self) -> Option<Cycle> {
         self.journal.done_at()
     }
 
     fn lasts(&self, _: Cycle, cycles: Cycle) -> bool {
-        self.journal.lacking > (cycles / self.action_time + 1) * self.frame_bytes
+        if !self.by_command {
+            return self.journal.lacking > (cycles / self.action_time + 1) * self.frame_bytes;
+        }
+        // Each adapter may finish a frame, and store a word in each cycle.
+        let stored = self.frame_bytes + (cycles + 1) * W::WORD_BYTES;
+        self.journal.unstored() > self.journal.ports.len() as u64 * stored
     }
 }
 
 /// A request stands during its grant.
-fn grants_are_asked_for(node: &Node<Replacements>) -> bool {
+fn grants_are_asked_for<W: Width>(node: &Node<W, Replacements>) -> bool {
     let FromCore { cpu, io_adapter, controller, .. } = FromCore::sample(&node.core);
-    let asking = |asks: fn(AdapterOut) -> bool| {
+    let asking = |asks: fn(AdapterOut<W>) -> bool| {
         node.adapters
             .iter()
             .rfold(0, |rails, adapter| rails << 1 | u8::from(asks(adapter.outputs())))
@@ -222,12 +230,12 @@ fn grants_are_asked_for(node: &Node<Replacements>) -> bool {
 }
 
 /// Whether nothing that is on its way arrives from cycle `now` on.
-fn is_quiet(links: &[Box<Link>], now: Cycle) -> bool {
+fn is_quiet<W: Width>(links: &[Box<Link<W>>], now: Cycle) -> bool {
     links.iter().all(|link| link.idle_from(End::Node) <= now)
 }
 
 /// The links that are dead in cycle `now`, and when the next one dies.
-fn deaths(links: &[Box<Link>], now: Cycle) -> (Rails, Cycle) {
+fn deaths<W: Width>(links: &[Box<Link<W>>], now: Cycle) -> (Rails, Cycle) {
     links.iter().enumerate().fold((Rails(0), NEVER), |(down, next), (rail, link)| {
         match link.dies_at() {
             at if at <= now => (Rails(down.0 | 1 << rail), next),

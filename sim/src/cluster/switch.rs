@@ -5,24 +5,24 @@ use crate::fast;
 use crate::kernel::{Component, Ports, Rest};
 use railcast_hw::crossbar::{Crossbar, CrossbarIn, PortCounters};
 use railcast_hw::link::{LineIn, LineOut};
-use railcast_hw::{Cycle, Module, NEVER};
+use railcast_hw::{Cycle, Module, NEVER, Width};
 use std::ops::Range;
 
-pub(crate) struct Switch {
-    pub crossbar: Slot<Crossbar>,
+pub(crate) struct Switch<W: Width> {
+    pub crossbar: Slot<Crossbar<W>>,
     pub tap: Option<Box<Tap>>,
     /// When a foreign crossbar first drove too many lines, or too few.
     pub breach: Option<Cycle>,
     order: Order,
     /// While it runs in the fast order.
-    fast: Option<fast::crossbar::Order>,
-    inputs: Vec<LineIn>,
+    fast: Option<fast::crossbar::Order<W>>,
+    inputs: Vec<LineIn<W>>,
     /// Of a foreign crossbar, what each port's line shows, and the beats that its input holds.
     seen: Vec<(PortCounters, u32)>,
 }
 
-impl Switch {
-    pub fn new(crossbar: Slot<Crossbar>, order: Order) -> Self {
+impl<W: Width> Switch<W> {
+    pub fn new(crossbar: Slot<Crossbar<W>>, order: Order) -> Self {
         Self {
             crossbar,
             tap: None,
@@ -43,13 +43,12 @@ impl Switch {
     }
 
     /// One edge in the plain order, under the tap's eyes. Returns whether it had anything to do.
-    fn step(&mut self, ports: &mut Ports, now: Cycle) -> bool {
+    fn step(&mut self, ports: &mut Ports<W>, now: Cycle) -> bool {
         self.inputs.clear();
         self.inputs.extend(ports.links.iter_mut().map(|link| link.take(ports.end, now)));
         let inputs = CrossbarIn { fields: &self.inputs };
         if let Some(tap) = self.tap.as_mut().filter(|tap| tap.samples(now..now + 1)) {
-            tap.begin(now);
-            tap.watch(&self.crossbar, &inputs);
+            tap.take(now, |tap| tap.watch(&self.crossbar, &inputs));
         }
         if self.crossbar.stock().is_none() {
             self.seen.resize(self.inputs.len(), Default::default());
@@ -57,7 +56,7 @@ impl Switch {
                 self.breach.get_or_insert(now);
             }
         }
-        let mut is_active = self.inputs.iter().any(|line| *line != LineIn::IDLE)
+        let mut is_active = self.inputs.iter().any(|line| *line != LineIn::NONE)
             || self.tap.is_some() && self.crossbar.wake_at().is_some_and(|at| at <= now);
         for (port, (line, input)) in self.crossbar.outputs().lines().zip(&self.inputs).enumerate() {
             if line != LineOut::default() {
@@ -80,8 +79,10 @@ impl Switch {
     }
 }
 
-impl Component for Switch {
-    fn run(&mut self, ports: &mut Ports, cycles: Range<Cycle>, _: bool) -> Rest {
+impl<W: Width> Component for Switch<W> {
+    type Width = W;
+
+    fn run(&mut self, ports: &mut Ports<W>, cycles: Range<Cycle>, _: bool) -> Rest {
         let now = cycles.end;
         let is_watched = self.tap.as_ref().is_some_and(|tap| tap.samples(cycles.clone()));
         let (works_at, stays_awake) = match &mut self.crossbar {
@@ -95,7 +96,7 @@ impl Component for Switch {
                 self.fast = None;
                 // It sleeps only once the tap has seen a cycle in which nothing happens.
                 let was_active = cycles.fold(false, |_, now| self.step(ports, now));
-                self.inputs.fill(LineIn::IDLE);
+                self.inputs.fill(LineIn::NONE);
                 let reacts = self.crossbar.reacts_to(&CrossbarIn { fields: &self.inputs });
                 let works_at = if reacts { now } else { self.crossbar.wake_at().unwrap_or(NEVER) };
                 (works_at, was_active || self.order != Order::Fast)

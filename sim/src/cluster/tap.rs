@@ -7,10 +7,10 @@ use railcast_hw::{Cycle, Module, NEVER, Probe, Site};
 use railcast_waves::Recorder;
 use std::ops::Range;
 
-/// The watchers of one module.
-#[derive(Default)]
+/// How one module is watched.
 pub(crate) struct Watch {
-    pub recorder: Option<Recorder>,
+    /// It is recorded or checked.
+    pub is_sampled: bool,
     pub monitors: Option<Monitors>,
 }
 
@@ -18,7 +18,9 @@ pub(crate) struct Watch {
 #[derive(Default)]
 pub(crate) struct Tap {
     /// In the order in which the modules are probed.
-    pub watches: Vec<Watch>,
+    watches: Vec<Watch>,
+    /// It takes the samples of all sampled modules as one.
+    pub recorder: Option<Recorder>,
     /// The cycles to record.
     pub recorded: Range<Cycle>,
     is_checked: bool,
@@ -30,9 +32,9 @@ pub(crate) struct Tap {
 }
 
 impl Tap {
-    pub fn new(watches: Vec<Watch>, recorded: Range<Cycle>) -> Self {
+    pub fn new(watches: Vec<Watch>, recorder: Option<Recorder>, recorded: Range<Cycle>) -> Self {
         let is_checked = watches.iter().any(|watch| watch.monitors.is_some());
-        Self { watches, recorded, is_checked, ..Self::default() }
+        Self { watches, recorder, recorded, is_checked, ..Self::default() }
     }
 
     /// Whether any cycle of `cycles` must be sampled.
@@ -45,35 +47,35 @@ impl Tap {
         Some(self.recorded.start).filter(|&cycle| cycle >= now).unwrap_or(NEVER)
     }
 
-    /// Starts the samples of cycle `now`.
-    pub fn begin(&mut self, now: Cycle) {
+    /// Takes cycle `now`, in which `show` shows it each module.
+    #[inline(always)]
+    pub fn take(&mut self, now: Cycle, show: impl FnOnce(&mut Self)) {
         (self.now, self.next) = (now, 0);
+        self.sample.clear();
+        show(self);
+        if let Some(recorder) = self.recorder.as_mut().filter(|_| self.recorded.contains(&now)) {
+            recorder.record(now, &self.sample);
+        }
     }
 
     /// Samples the next module.
     #[inline(always)]
     pub fn watch<M: Module>(&mut self, module: &M, inputs: &M::In<'_>) {
-        let watch = &self.watches[self.next];
-        if watch.recorder.is_some() || watch.monitors.is_some() {
-            signal::sample(module, inputs, &mut self.sample);
-            self.judge();
+        if self.watches[self.next].is_sampled {
+            let first = self.sample.len();
+            signal::append_sample(module, inputs, &mut self.sample);
+            if self.is_checked && self.violation.is_none() {
+                self.check(first);
+            }
         }
         self.next += 1;
     }
 
-    fn judge(&mut self) {
-        let watch = &mut self.watches[self.next];
-        if let Some(recorder) =
-            watch.recorder.as_mut().filter(|_| self.recorded.contains(&self.now))
-        {
-            recorder.record(self.now, &self.sample);
-        }
-        if let Some(monitors) = watch.monitors.as_mut().filter(|_| self.violation.is_none()) {
-            self.violation = monitors
-                .check(self.now, &self.sample)
-                .err()
-                .map(|violation| (violation, self.next));
-        }
+    /// Checks the module whose sample starts at word `first`.
+    fn check(&mut self, first: usize) {
+        let monitors = self.watches[self.next].monitors.as_mut();
+        let broken = monitors.and_then(|own| own.check(self.now, &self.sample[first..]).err());
+        self.violation = broken.map(|violation| (violation, self.next));
     }
 }
 

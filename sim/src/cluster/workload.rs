@@ -1,11 +1,13 @@
 //! Who starts with which bytes, and who must end with them.
 
 use railcast_hw::NodeId;
+use railcast_hw::node::{Image, Pages};
 use std::ops::Range;
+use std::sync::Arc;
 
 /// A broadcast: the root starts with the message, and every node must end with it.
 pub(crate) struct Workload {
-    pub message: Vec<u8>,
+    pub message: Arc<Image>,
     pub root: NodeId,
 }
 
@@ -15,15 +17,9 @@ impl Workload {
         0..if node == self.root { 0 } else { self.message.len() as u64 }
     }
 
-    /// What its buffer starts with. Every byte that it lacks is wrong, so that only delivery can
-    /// make it right.
-    pub fn initial(&self, node: NodeId) -> impl Iterator<Item = u8> {
-        let invert = if self.lacking(node).is_empty() { 0 } else { 0xff };
-        self.result(node).iter().map(move |byte| byte ^ invert)
-    }
-
-    /// What its buffer must end with.
-    pub fn result(&self, _: NodeId) -> &[u8] {
-        &self.message
+    /// Its buffer at the start, which must end with the message.
+    pub fn buffer(&self, node: NodeId) -> Pages {
+        let start = if self.lacking(node).is_empty() { Pages::holding } else { Pages::lacking };
+        start(self.message.clone())
     }
 }

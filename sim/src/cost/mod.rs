@@ -1,15 +1,16 @@
 //! A block-level cost model of the hardware. It chooses parameters and sets timeouts. No reported
 //! time comes from it.
 
+mod host;
 mod schedule;
 
+pub(crate) use host::shortfall;
 pub(crate) use schedule::Estimate;
 
-use railcast_hw::frame::frame_bytes;
+use railcast_hw::frame::{GAP_BYTES, HEADER_BYTES, frame_bytes};
 use railcast_hw::node::Node;
 use railcast_hw::node::adapter::host_interface::{BURST_FRAMES, COMMAND_SLOTS};
-use railcast_hw::node::memory::WORD_BYTES;
-use railcast_hw::{Config, Module, ONE_WORD_PER_CYCLE, Stages};
+use railcast_hw::{Completions, Config, Module, ONE_WORD_PER_CYCLE, Stages};
 
 /// The registers on a frame's way through two nodes.
 pub(crate) const STAGES: Stages = <Node>::STAGES;
@@ -20,12 +21,16 @@ pub(crate) struct Costs {
     pub max_data: u64,
     /// Per word of memory.
     word: f64,
+    /// The least between two words of one adapter.
+    bus: f64,
     action: f64,
 }
 
 /// What one block costs.
 struct Block {
     frames: f64,
+    /// What the receiver's CPU hears of.
+    completions: f64,
     /// On a link at full rate.
     line: f64,
     /// On a link as credits, slots and queues allow.
@@ -45,6 +50,10 @@ impl Costs {
             config: config.clone(),
             max_data: config.max_data().into(),
             word: ONE_WORD_PER_CYCLE as f64 / (config.memory_rate - config.io_rate) as f64,
+            bus: config
+                .adapter_rate
+                .map_or(0.0, |rate| ONE_WORD_PER_CYCLE as f64 / rate as f64)
+                .max(2.0),
             action: config.action_time as f64,
         }
     }
@@ -52,13 +61,19 @@ impl Costs {
     fn block(&self, bytes: u64) -> Block {
         let config = &self.config;
         let (frames, first) = (bytes.div_ceil(self.max_data) as f64, bytes.min(self.max_data));
-        let words = |bytes: u64, pieces: f64| {
-            (bytes as f64 + 0.9 * WORD_BYTES as f64 * pieces) / WORD_BYTES as f64
+        let (word, beat) = (config.word_bytes() as f64, f64::from(config.beat_bytes));
+        let words = |bytes: u64, pieces: f64| (bytes as f64 + 0.9 * word * pieces) / word;
+        // A frame starts on a new beat, even if its gap ends sooner.
+        let time = |data: u64| {
+            let whole_beats = config.beats(frame_bytes(data as u32)) * u32::from(data != 0);
+            (config.line_bytes(data) as f64 / beat).max(whole_beats.into())
         };
-        let line = config.line_bytes(bytes) as f64 / 8.0;
-        let beats = line / frames - 2.5;
+        let line =
+            (bytes / self.max_data) as f64 * time(self.max_data) + time(bytes % self.max_data);
+        let beats = line / frames - f64::from(GAP_BYTES) / beat;
+        let completions = if config.completions == Completions::Frame { frames } else { 1.0 };
         let (link, latency) = (2.0 * config.link_latency as f64, config.memory_latency as f64);
-        let first_beats = f64::from(frame_bytes(first as u32).div_ceil(8));
+        let first_beats = f64::from(config.beats(frame_bytes(first as u32)));
         // A frame starts only with credits for a largest one, so the rest of the buffer covers the round trip.
         let by_credits = |buffer: u32, round_trip: f64| {
             (round_trip + beats) * beats / (f64::from(buffer - config.max_beats()) + beats)
@@ -74,9 +89,10 @@ impl Costs {
         let room = config.completion_slots as f64 + f64::from(config.adapter_buffer) / first_beats;
         Block {
             frames,
+            completions,
             line,
-            paced: (frames * frame).max(by_slots),
-            by_cpu: (frames - room) * self.action,
+            paced: (frames * frame).max(by_slots).max(words(bytes, frames) * self.bus),
+            by_cpu: (completions - room) * self.action,
             first_beats,
             first_words: words(first, 1.0),
             reads: words(bytes, (frames / BURST_FRAMES as f64).ceil()),
@@ -92,7 +108,7 @@ impl Costs {
     /// From a command's post to its first beat, while `senders` ports read at once.
     fn fetch(&self, block: &Block, senders: f64) -> f64 {
         (self.config.memory_latency + STAGES.send) as f64
-            + block.first_words * (senders * self.word).max(2.0)
+            + block.first_words * (senders * self.word).max(self.bus)
     }
 
     /// From a block's last beat out until it is in memory, while `receivers` ports write at once.
@@ -103,13 +119,14 @@ impl Costs {
             + config.switch.slot / 2
             + config.memory_latency;
         (fixed + STAGES.flight + STAGES.store) as f64
-            + (block.first_beats - 5.0).max(block.first_words * receivers * self.word)
+            + (block.first_beats - f64::from(2 + HEADER_BYTES / config.beat_bytes))
+                .max(block.first_words * (receivers * self.word).max(self.bus - 2.0))
     }
 
     /// What `bytes` in `blocks` take of a relay in the middle of a long broadcast.
     pub fn steady(&self, bytes: u64, blocks: u64) -> f64 {
         let block = self.block(bytes.div_ceil(blocks));
-        let cpu = (0.9 + block.frames) * self.action;
+        let cpu = (0.9 + block.completions) * self.action;
         blocks as f64
             * (block.paced / self.config.rails as f64).max(cpu).max(self.memory(&block, 0.9, 1.0))
     }
@@ -127,6 +144,21 @@ impl Costs {
             frame,
             2.0 * self.action + self.fetch(&block, rails) + block.line + self.flight(&block, rails),
         )
+    }
+
+    /// The bytes of the fewest whole frames in a block. With completions by command, a block must
+    /// last as long as a relay's CPU takes to hear of one and to post one on every rail.
+    pub fn least_block(&self) -> u64 {
+        let cpu = 2.0 * self.config.rails as f64 * self.action / self.block(self.max_data).paced;
+        let by_command = self.config.completions == Completions::Command;
+        self.max_data * if by_command { cpu.ceil() as u64 } else { 1 }
+    }
+
+    /// The time for which a block of `bytes` may bring its receiver no completion beyond a frame's,
+    /// while all ports are busy.
+    pub fn silence(&self, bytes: u64) -> f64 {
+        let block = self.block(bytes);
+        (block.frames - block.completions) * self.loaded_frame().0
     }
 
     /// Full frames that a port can send while one makes a hop.

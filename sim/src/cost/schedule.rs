@@ -85,7 +85,7 @@ struct Walk<'a> {
 }
 
 impl Costs {
-    /// The cost of a checked schedule whose blocks have `bytes` each, given its `sources`.
+    /// The cost of a checked schedule of one round whose blocks have `bytes` each, given its `sources`.
     pub fn estimate(&self, schedule: &Schedule, sources: &[Source], bytes: u64) -> Estimate {
         let Shape { nodes, rails, root, .. } = schedule.shape();
         let mut walk = Walk {
@@ -176,11 +176,11 @@ impl Walk<'_> {
     }
 
     fn store(&mut self, node: usize, time: f64) {
-        let Block { writes, first_beats, line, frames, .. } = self.block;
+        let Block { writes, first_beats, line, completions, .. } = self.block;
         let stored = time.max(self.access(node, time, writes) - first_beats);
-        // The CPU hears of each frame as it comes.
-        let (first, action) = (stored - line * (1.0 - 1.0 / frames), self.costs.action);
-        let heard = (self.cpu_free[node].max(first) + frames * action).max(stored + action);
+        // The CPU hears of each completion as it comes.
+        let (first, action) = (stored - line * (1.0 - 1.0 / completions), self.costs.action);
+        let heard = (self.cpu_free[node].max(first) + completions * action).max(stored + action);
         self.end = self.end.max(heard);
         self.cpu_free[node] = heard;
         self.post(node);

@@ -5,8 +5,8 @@
 
 use crate::kernel::Ports;
 use railcast_hw::crossbar::{Connection, Crossbar, Input, InputIn, Output, OutputIn};
-use railcast_hw::link::{ByteTime, End, Link, Pins, Plug};
-use railcast_hw::{Beat, Cycle, Module, NEVER};
+use railcast_hw::link::{End, LineTime, Link, Plug};
+use railcast_hw::{Beat, Cycle, Module, NEVER, Width};
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::ops::Range;
@@ -23,6 +23,8 @@ struct Port {
     /// The first edge that its input has not taken, and the first that its output has not.
     input: Cycle,
     output: Cycle,
+    /// If its output's next edge ends a frame, when it is free after that. Otherwise never.
+    tail: LineTime,
     /// When its input is next on the agenda.
     due: Cycle,
     /// Its output was wanted, and had too few credits.
@@ -51,21 +53,22 @@ impl Agenda {
 }
 
 /// What the fast order knows of one crossbar between windows.
-pub(crate) struct Order {
+pub(crate) struct Order<W: Width> {
     ports: Vec<Port>,
     agenda: Agenda,
     /// The inputs whose frames have not ended.
     flows: Vec<usize>,
     connections: Vec<Connection>,
     /// The beats of one input, on their way to its outputs.
-    beats: Vec<Beat>,
+    beats: Vec<Beat<W>>,
     window: Range<Cycle>,
 }
 
-impl Order {
+impl<W: Width> Order<W> {
     /// Takes over a crossbar whose next edge is `now`.
-    pub fn new(crossbar: &Crossbar, now: Cycle) -> Self {
-        let port = Port { input: now, output: now, due: NEVER, is_starved: false };
+    pub fn new(crossbar: &Crossbar<W>, now: Cycle) -> Self {
+        let port =
+            Port { input: now, output: now, tail: LineTime::NEVER, due: NEVER, is_starved: false };
         let mut order = Self {
             ports: vec![port; crossbar.inputs.len()],
             agenda: Agenda { events: BinaryHeap::new(), slot: crossbar.config().switch.slot },
@@ -92,12 +95,12 @@ impl Order {
     /// Takes the edges of `cycles`. Returns the next at which it has work if nothing arrives.
     pub fn run(
         &mut self,
-        crossbar: &mut Crossbar,
-        ports: &mut Ports,
+        crossbar: &mut Crossbar<W>,
+        ports: &mut Ports<W>,
         cycles: Range<Cycle>,
     ) -> Cycle {
         self.window = cycles.clone();
-        self.beats.resize(self.beats.len().max(cycles.clone().count()), Beat::IDLE);
+        self.beats.resize(self.beats.len().max(cycles.clone().count()), Beat::NONE);
         for index in (0..self.flows.len()).rev() {
             if self.flow(crossbar, ports, self.flows[index], cycles.start, Connection::NONE) {
                 self.flows.swap_remove(index);
@@ -112,16 +115,17 @@ impl Order {
         while let Some(now) = self.agenda.next().filter(|&now| now < cycles.end) {
             self.allocate(crossbar, ports, now);
         }
+        ports.live.add_all(&ports.driven);
         for port in ports.live.iter() {
             let (times, link) = (&mut self.ports[port], &mut *ports.links[port]);
             fill(&mut crossbar.inputs[port], link, ports.end, lag(&mut times.input, &cycles));
-            credit(&mut crossbar.outputs[port], link, ports.end, lag(&mut times.output, &cycles));
+            credit(&mut crossbar.outputs[port], link, ports.end, times, &cycles);
         }
         if self.flows.is_empty() { self.agenda.next().unwrap_or(NEVER) } else { cycles.end }
     }
 
     /// Edge `now` of the allocator, and the frames that it starts.
-    fn allocate(&mut self, crossbar: &mut Crossbar, ports: &mut Ports, now: Cycle) {
+    fn allocate(&mut self, crossbar: &mut Crossbar<W>, ports: &mut Ports<W>, now: Cycle) {
         let (so_far, end) = (self.window.start..now, ports.end);
         while self.agenda.next() == Some(now) {
             match self.agenda.events.pop().expect("it was just seen").0.1 {
@@ -132,26 +136,26 @@ impl Order {
                     let (input, link) = (&mut crossbar.inputs[port], &mut *ports.links[port]);
                     self.ports[port].due = NEVER;
                     fill(input, link, end, lag(&mut self.ports[port].input, &so_far));
-                    crossbar.allocator.request(now, port, input, link.peek(end, now).line_rx);
+                    crossbar.allocator.request(now, port, input, &link.peek(end, now).line_rx);
                     self.plan_input(crossbar, ports, port, now + 1);
                 }
             }
         }
 
-        let Crossbar { outputs, allocator, .. } = crossbar;
+        let Crossbar { inputs, outputs, allocator, .. } = crossbar;
         allocator.allocate(|port| {
             let (output, link, times) =
                 (&mut outputs[port], &mut *ports.links[port], &mut self.ports[port]);
-            credit(output, link, end, lag(&mut times.output, &so_far));
-            let is_free = output.outputs().free.cycle() <= now;
-            if is_free && !output.may_start(now) {
+            credit(output, link, end, times, &so_far);
+            let is_free = output.free(inputs).cycle() <= now;
+            if is_free && !output.may_start(now, inputs) {
                 if link.idle_from(end) > now {
                     self.agenda.add(now + 1, Event::Output(port as u16));
                 } else {
                     times.is_starved = true;
                 }
             }
-            output.may_start(now)
+            output.may_start(now, inputs)
         });
         allocator
             .unmatched()
@@ -172,12 +176,13 @@ impl Order {
         }
     }
 
-    /// Runs the input of `port` from edge `first` until its frame or the window ends, then its
-    /// outputs. Returns whether the frame has ended.
+    /// Runs the input of `port` from edge `first` until the window ends or its last beat is on the
+    /// line, and then its outputs. Returns whether that beat is. The edge after it is left for
+    /// later, since it may connect them anew.
     fn flow(
         &mut self,
-        crossbar: &mut Crossbar,
-        ports: &mut Ports,
+        crossbar: &mut Crossbar<W>,
+        ports: &mut Ports<W>,
         port: usize,
         first: Cycle,
         connect: Connection,
@@ -185,16 +190,17 @@ impl Order {
         let (input, end) = (&mut crossbar.inputs[port], ports.end);
         let room = &mut self.beats[..(self.window.end - first) as usize];
         let count = read(input, &mut ports.links[port], end, first, connect, room);
-        let beats = &self.beats[..count];
+        let (has_ended, after) = (count < room.len(), first + count as Cycle);
+        let (beats, out) = (&room[..count + usize::from(has_ended)], input.outputs());
         ports.driven.add(port);
-        let (out, after) = (input.outputs(), first + count as Cycle);
-        let has_ended = beats.last().is_some_and(|beat| beat.last());
         self.ports[port].input = after;
         for index in out.route.outputs(port, self.ports.len()) {
             let (output, link) = (&mut crossbar.outputs[index], &mut *ports.links[index]);
-            write(output, link, end, first, connect, out.free, beats);
+            let times = &mut self.ports[index];
+            write(output, link, end, first..after, connect, times.tail, beats);
             ports.driven.add(index);
-            self.ports[index].output = after;
+            (times.output, times.tail) =
+                (after, if has_ended { out.free } else { LineTime::NEVER });
             if has_ended {
                 self.agenda.add(out.free.cycle(), Event::Output(index as u16));
             }
@@ -206,9 +212,9 @@ impl Order {
     }
 
     /// Puts an input that is not connected on the agenda, for its next request from edge `from` on.
-    fn plan_input(&mut self, crossbar: &Crossbar, ports: &Ports, port: usize, from: Cycle) {
+    fn plan_input(&mut self, crossbar: &Crossbar<W>, ports: &Ports<W>, port: usize, from: Cycle) {
         let (input, link) = (&crossbar.inputs[port], &ports.links[port]);
-        if input.wake_at().is_some() {
+        if input.outputs().free == LineTime::NEVER {
             return;
         }
         let due = |at: Cycle| at.max(from).max(input.outputs().free.cycle());
@@ -245,9 +251,14 @@ fn lag(now: &mut Cycle, cycles: &Range<Cycle>) -> Range<Cycle> {
 
 /// Clocks an input that is not connected, for as long as anything arrives.
 #[inline(never)]
-fn fill(input: &mut Input, link: &mut Link, end: End, cycles: Range<Cycle>) {
-    let cycles = cycles.start..cycles.end.min(link.idle_from(end));
-    link.plug(end).each(cycles, |now, mut pins| {
+fn fill<W: Width>(input: &mut Input<W>, link: &mut Link<W>, end: End, cycles: Range<Cycle>) {
+    let mut last = link.idle_from(end);
+    if input.outputs().beat.valid() && !cycles.is_empty() {
+        link.plug(end).at(cycles.start).put_credit(1);
+        link.sent_credits(end, cycles.start..cycles.start + 1);
+        last = last.max(cycles.start + 1);
+    }
+    link.plug(end).each::<true, false>(cycles.start..cycles.end.min(last), |now, mut pins| {
         input.clock(now, InputIn { line_rx: pins.take_beat(), connect: Connection::NONE });
         true
     });
@@ -255,37 +266,45 @@ fn fill(input: &mut Input, link: &mut Link, end: End, cycles: Range<Cycle>) {
 
 /// The same for an output.
 #[inline(never)]
-fn credit(output: &mut Output, link: &mut Link, end: End, cycles: Range<Cycle>) {
-    let cycles = cycles.start..cycles.end.min(link.idle_from(end));
-    link.plug(end).each(cycles, |now, mut pins| {
-        let (line_tx_credit, connect) = (pins.take_credit(), Connection::NONE);
-        output
-            .clock(now, OutputIn { beat: Beat::IDLE, free: ByteTime(0), line_tx_credit, connect });
+fn credit<W: Width>(
+    output: &mut Output,
+    link: &mut Link<W>,
+    end: End,
+    times: &mut Port,
+    cycles: &Range<Cycle>,
+) {
+    let Range { start, end: stop } = lag(&mut times.output, cycles);
+    let last = link.idle_from(end).max(start + Cycle::from(times.tail != LineTime::NEVER));
+    link.plug(end).each::<false, false>(start..stop.min(last), |now, mut pins| {
+        let free = std::mem::replace(&mut times.tail, LineTime::NEVER);
+        let (sends, line_tx_credit) = (free != LineTime::NEVER, pins.take_credit());
+        output.clock(now, OutputIn { sends, free, line_tx_credit, connect: Connection::NONE });
         true
     });
 }
 
-/// Clocks a connected input until it has shown a last beat. `beats` gets what it shows in each
-/// cycle. Returns how many those are.
+/// Clocks a connected input until it shows a last beat. `beats` gets what it shows in each cycle,
+/// that one too if there is room. Returns the edges that it has taken.
 #[inline(never)]
-fn read(
-    input: &mut Input,
-    link: &mut Link,
+fn read<W: Width>(
+    input: &mut Input<W>,
+    link: &mut Link<W>,
     end: End,
     first: Cycle,
     connect: Connection,
-    beats: &mut [Beat],
+    beats: &mut [Beat<W>],
 ) -> usize {
     let (mut plug, mut count, mut connect) = (link.plug(end), 0, connect);
     while let Some(shown) = beats.get_mut(count) {
-        let (now, beat) = (first + count as Cycle, input.outputs().beat);
-        let mut pins = plug.at(now);
-        pins.put_credit(beat.valid().into());
-        input.clock(now, InputIn { line_rx: pins.take_beat(), connect });
-        (*shown, connect.valid, count) = (beat, false, count + 1);
-        if beat.last() {
+        *shown = input.outputs().beat;
+        if shown.last() && !connect.valid {
             break;
         }
+        let now = first + count as Cycle;
+        let mut pins = plug.at(now);
+        pins.put_credit(shown.valid().into());
+        input.clock(now, InputIn { line_rx: pins.take_beat(), connect });
+        (connect.valid, count) = (false, count + 1);
         count += read_on(input, &mut plug, now + 1, &mut beats[count..]);
     }
     link.sent_credits(end, first..first + count as Cycle);
@@ -294,21 +313,24 @@ fn read(
 
 /// The same, for as long as full beats come and go. The compiler drops what cannot happen then.
 #[inline(never)]
-fn read_on(input: &mut Input, plug: &mut Plug, first: Cycle, beats: &mut [Beat]) -> usize {
-    let (end, mut shown) = (first + beats.len() as Cycle, beats.iter_mut());
-    let end = plug.each(
-        first..end,
+fn read_on<W: Width>(
+    input: &mut Input<W>,
+    plug: &mut Plug<W>,
+    first: Cycle,
+    beats: &mut [Beat<W>],
+) -> usize {
+    let end = plug.each::<true, false>(
+        first..first + beats.len() as Cycle,
         #[inline(always)]
         |now, mut pins| {
-            let (beat, line_rx) = (input.outputs().beat, pins.peek().line_rx);
-            let Some(shown) = shown
-                .next()
-                .filter(|_| beat.continues() && line_rx.continues() && input.is_in_frame())
-            else {
+            let goes_on = input.outputs().beat.continues()
+                && pins.peek().line_rx.continues()
+                && input.is_in_frame();
+            let (true, Some(shown)) = (goes_on, beats.get_mut((now - first) as usize)) else {
                 return false;
             };
-            input.clock(now, InputIn { line_rx, connect: Connection::NONE });
-            *shown = beat;
+            *shown = input.outputs().beat;
+            input.clock(now, InputIn { line_rx: pins.peek().line_rx, connect: Connection::NONE });
             pins.take_beat();
             pins.put_credit(1);
             true
@@ -317,36 +339,35 @@ fn read_on(input: &mut Input, plug: &mut Plug, first: Cycle, beats: &mut [Beat])
     (end - first) as usize
 }
 
-/// Clocks an output of that input, from edge `first` on.
+/// Takes some `edges` of an output of that input, and puts all its `beats` on the line. At a new
+/// connection, the first of those belongs to another frame, and the output may have a `tail`.
 #[inline(never)]
-fn write(
+fn write<W: Width>(
     output: &mut Output,
-    link: &mut Link,
+    link: &mut Link<W>,
     end: End,
-    first: Cycle,
+    edges: Range<Cycle>,
     connect: Connection,
-    free: ByteTime,
-    beats: &[Beat],
+    tail: LineTime,
+    beats: &[Beat<W>],
 ) {
     // A copy stays in the host's registers.
-    let (mut plug, mut copy, cycles) =
-        (link.plug(end), output.clone(), first..first + beats.len() as Cycle);
-    let mut edge = |now: Cycle, mut pins: Pins, beat: Beat, connect: Connection| {
+    let (mut plug, mut copy) = (link.plug(end), output.clone());
+    if connect.valid {
+        let (sends, line_tx_credit) = (tail != LineTime::NEVER, plug.at(edges.start).take_credit());
+        copy.clock(edges.start, OutputIn { sends, free: tail, line_tx_credit, connect });
+    }
+    let (own, stop) = (usize::from(connect.valid), edges.start + beats.len() as Cycle);
+    let (first, mut rest) = (edges.start + own as Cycle, beats[own..].iter());
+    plug.each::<false, true>(first..edges.end, |now, mut pins| {
+        let Some(beat) = rest.next().map(Beat::copied) else { return false };
         pins.put_beat(beat);
-        copy.clock(now, OutputIn { beat, free, line_tx_credit: pins.take_credit(), connect });
-    };
-    edge(first, plug.at(first), beats[0], connect);
-    let mut rest = beats[1..].iter();
-    plug.each(first + 1..cycles.end, |now, pins| {
-        match rest.next() {
-            Some(beat) if beat.continues() => {
-                edge(now, pins, Beat::full(beat.data()), Connection::NONE)
-            }
-            Some(&beat) => edge(now, pins, beat, Connection::NONE),
-            None => return false,
-        }
+        let (sends, line_tx_credit) = (beat.valid(), pins.take_credit());
+        let (free, connect) = (LineTime::NEVER, Connection::NONE);
+        copy.clock(now, OutputIn { sends, free, line_tx_credit, connect });
         true
     });
+    rest.for_each(|last| plug.at(edges.end).put_beat(last.copied()));
     *output = copy;
-    link.sent(end, cycles);
+    link.sent(end, first..stop);
 }

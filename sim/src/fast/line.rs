@@ -9,7 +9,7 @@ use railcast_hw::link::{Pins, Plug};
 use railcast_hw::monitor::AdapterMonitor;
 use railcast_hw::node::adapter::rx_control::Verdict;
 use railcast_hw::node::adapter::{Adapter, AdapterIn, Clocks, Nets, Wires};
-use railcast_hw::{Cycle, Module, NEVER};
+use railcast_hw::{Cycle, Module, NEVER, Width};
 use std::ops::Range;
 
 pub(super) const fn domain(sends: bool) -> Clocks {
@@ -26,9 +26,9 @@ pub(super) struct Progress {
 }
 
 /// One adapter on its link, during some cycles whose arrivals are all on their way.
-pub(super) struct Line<'a> {
-    pub adapter: &'a mut Adapter,
-    pub plug: Plug<'a>,
+pub(super) struct Line<'a, W: Width> {
+    pub adapter: &'a mut Adapter<W>,
+    pub plug: Plug<'a, W>,
     pub monitor: &'a mut AdapterMonitor,
     /// Of the receive domain, then the send domain.
     pub progress: [Progress; 2],
@@ -38,7 +38,7 @@ pub(super) struct Line<'a> {
     pub quiet_from: Cycle,
 }
 
-impl Line<'_> {
+impl<W: Width> Line<'_, W> {
     /// Edge `now` of one domain, and those after it that need nothing from the node. It does not go
     /// to sleep at an edge at which its host domain `is_told` something.
     #[inline(never)]
@@ -47,7 +47,7 @@ impl Line<'_> {
         let mut next = now;
         let due = loop {
             if !SENDS || monitor.is_mid_frame() {
-                next = stream::<SENDS>(adapter, plug, next..*horizon);
+                next = stream::<SENDS, W>(adapter, plug, next..*horizon);
             }
             if next != now && (SENDS || next >= *horizon) {
                 break next;
@@ -59,13 +59,14 @@ impl Line<'_> {
             }
             monitor.watch(domain(SENDS), next, adapter, &wires, log);
             if !(is_told && next == now) && adapter.work_on(domain(SENDS), &wires).is_none() {
-                let arrival = plug.each(next + 1..*quiet_from, |_, pins| match pins.peek() {
-                    line if SENDS => line.line_tx_credit == 0,
-                    line => !line.line_rx.valid(),
-                });
+                let arrival =
+                    plug.each::<false, false>(next + 1..*quiet_from, |_, pins| match pins.peek() {
+                        line if SENDS => line.line_tx_credit == 0,
+                        line => !line.line_rx.valid(),
+                    });
                 break if arrival < *quiet_from { arrival } else { NEVER };
             }
-            clock::<SENDS>(adapter, pins, next, wires);
+            clock::<SENDS, W>(adapter, pins, next, wires);
             next += 1;
         };
         self.progress[usize::from(SENDS)] = Progress { next, due };
@@ -73,12 +74,17 @@ impl Line<'_> {
 }
 
 #[inline(always)]
-fn wires<'a>(adapter: &Adapter, pins: &Pins, nets: &'a mut Nets) -> Wires<'a> {
-    adapter.wires(AdapterIn { fields: pins.peek(), ..AdapterIn::IDLE }, nets)
+fn wires<'a, W: Width>(adapter: &Adapter<W>, pins: &Pins<W>, nets: &'a mut Nets) -> Wires<'a, W> {
+    adapter.wires(AdapterIn { fields: pins.peek(), ..AdapterIn::NONE }, nets)
 }
 
 #[inline(always)]
-fn clock<const SENDS: bool>(adapter: &mut Adapter, mut pins: Pins, now: Cycle, wires: Wires) {
+fn clock<const SENDS: bool, W: Width>(
+    adapter: &mut Adapter<W>,
+    mut pins: Pins<W>,
+    now: Cycle,
+    wires: Wires<W>,
+) {
     let out = adapter.outputs().fields;
     adapter.clock_on(domain(SENDS), now, wires);
     if SENDS {
@@ -92,7 +98,7 @@ fn clock<const SENDS: bool>(adapter: &mut Adapter, mut pins: Pins, now: Cycle, w
 
 /// Whether the receive domain's next edge neither waits for the node nor tells it of a frame.
 #[inline(always)]
-fn may_receive(adapter: &Adapter, wires: &Wires) -> bool {
+fn may_receive<W: Width>(adapter: &Adapter<W>, wires: &Wires<W>) -> bool {
     adapter.host_interface.outputs().1.rx_data_ready
         && !wires.host_interface.1.rx_data.last()
         && !adapter.outputs().dropped
@@ -102,12 +108,12 @@ fn may_receive(adapter: &Adapter, wires: &Wires) -> bool {
 /// again, behind tests that let the compiler drop most of their logic. Returns the first that it
 /// has not taken.
 #[inline(never)]
-fn stream<const SENDS: bool>(
-    adapter: &mut Adapter,
-    plug: &mut Plug,
+fn stream<const SENDS: bool, W: Width>(
+    adapter: &mut Adapter<W>,
+    plug: &mut Plug<W>,
     cycles: Range<Cycle>,
 ) -> Cycle {
-    plug.each(
+    plug.each::<true, SENDS>(
         cycles,
         #[inline(always)]
         |now, pins| {
@@ -131,11 +137,11 @@ fn stream<const SENDS: bool>(
                 let ends = rx_data.last() || line_rx.last() || rx_frame.last();
                 let goes_on = !ends && (rx_data.valid() || line_rx.valid());
                 if goes_on {
-                    clock::<SENDS>(adapter, pins, now, wires);
+                    clock::<SENDS, W>(adapter, pins, now, wires);
                 }
                 return goes_on;
             }
-            clock::<SENDS>(adapter, pins, now, wires);
+            clock::<SENDS, W>(adapter, pins, now, wires);
             true
         },
     )

@@ -6,16 +6,16 @@ use railcast_hw::link::{End, Link};
 use railcast_hw::node::Node;
 use railcast_hw::node::wires::FromCore;
 use railcast_hw::signal::Rails;
-use railcast_hw::{Cycle, Module, NEVER};
+use railcast_hw::{Cycle, Module, NEVER, Width};
 use std::ops::Range;
 
 /// Takes the first edges of `cycles`, and returns the first that it has not taken. With
 /// `until_done`, it stops as soon as the journal lacks nothing.
 #[inline(never)]
-pub(crate) fn run(
-    node: &mut Node,
+pub(crate) fn run<W: Width>(
+    node: &mut Node<W>,
     journal: &mut Journal,
-    links: &mut [Box<Link>],
+    links: &mut [Box<Link<W>>],
     links_down: Rails,
     cycles: Range<Cycle>,
     until_done: bool,

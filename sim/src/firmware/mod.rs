@@ -4,6 +4,7 @@
 mod protocol;
 mod receiving;
 mod sending;
+mod sequence;
 mod share;
 
 pub(crate) use protocol::{RESENT, Recovery};
@@ -51,11 +52,12 @@ impl ScheduleFirmware {
             Box::new(Self {
                 held: Held { bytes, blocks: schedule.blocks() },
                 sending: Sending::new(share.sends, recovery.is_some()),
-                receiving: recovery
-                    .map(|recovery| Receiving::new(share.receives, shape.rails, recovery)),
+                receiving: recovery.map(|recovery| {
+                    Receiving::new(share.receives, &share.lanes, shape.rails, recovery)
+                }),
             }) as Box<dyn Firmware>
         };
-        share::deal(schedule).into_iter().zip(0..).map(build).collect()
+        share::deal(schedule).zip(0..).map(build).collect()
     }
 }
 

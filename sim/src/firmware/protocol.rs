@@ -4,10 +4,9 @@
 //! sender's link is dead. A data frame's tag holds the flags below. One that is out of the
 //! schedule's order also holds the rail that the schedule has for it.
 
-use crate::Scenario;
-use crate::cost::{Costs, Estimate};
+use crate::cost::Costs;
 use crate::scenario::Machine;
-
+use crate::{Plan, Scenario};
 use railcast_hw::frame::Descriptor;
 use railcast_hw::node::Host;
 use railcast_hw::{Cycle, NodeId};
@@ -62,7 +61,7 @@ pub(crate) struct Recovery {
 }
 
 impl Recovery {
-    pub fn new(scenario: &Scenario, machine: &Machine, estimate: Option<Estimate>) -> Self {
+    pub fn new(scenario: &Scenario, machine: &Machine, plan: Option<&Plan>) -> Self {
         let (config, costs) = (&machine.config, Costs::new(&machine.config));
         let (frame, hop) = costs.loaded_frame();
         // A round trip behind full buffers, while a node may be answering all the others.
@@ -71,9 +70,10 @@ impl Recovery {
                 / f64::from(config.max_beats());
         let timeout = (2.0 * hop + queued.min(8.0 + (config.bytes / costs.max_data) as f64) * frame)
             as Cycle
-            + config.nodes as Cycle * config.action_time;
+            + config.nodes as Cycle * config.action_time
+            + plan.map_or(0.0, |plan| 2.0 * costs.silence(plan.block_bytes())) as Cycle;
         // Collisions cost more than the model sees, most of all behind small buffers.
-        let trusted = estimate.map_or(0.0, |estimate| {
+        let trusted = plan.map(|plan| plan.estimate(&costs)).map_or(0.0, |estimate| {
             estimate.cycles * if estimate.contention > 0.0 { 8.0 } else { 3.0 }
         });
         Self {

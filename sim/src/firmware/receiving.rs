@@ -4,7 +4,8 @@ use super::Held;
 use super::protocol::{
     AGAIN, GONE, GROUP, HOME_RAIL, LOST, MOST_BACKOFF, OVERDUE, RESENT, Recovery, control,
 };
-use super::share::Receive;
+use super::sequence::Sequence;
+use super::share::LaneKey;
 use railcast_hw::frame::Descriptor;
 use railcast_hw::node::Host;
 use railcast_hw::{Cycle, NEVER, NodeId, Rail};
@@ -56,7 +57,7 @@ impl Lane {
 
 pub(super) struct Receiving {
     /// Blocks by lane, each lane's in order.
-    expected: Vec<u32>,
+    expected: Sequence<()>,
     /// Sorted by peer, rail and `is_group`.
     lanes: Vec<Lane>,
     incomplete: usize,
@@ -68,13 +69,15 @@ pub(super) struct Receiving {
 }
 
 impl Receiving {
-    pub fn new(mut receives: Vec<Receive>, rails: usize, recovery: Recovery) -> Self {
-        let key = |receive: &Receive| (receive.src, receive.rail, receive.is_group);
-        receives.sort_by_key(key);
-        let mut end = 0;
-        let mut lane = |own: &[Receive]| {
-            let (start, Receive { src: peer, rail, is_group, .. }) = ((end, 0), own[0]);
-            end += own.len();
+    pub fn new(
+        expected: Sequence<()>,
+        lanes: &[(LaneKey, usize)],
+        rails: usize,
+        recovery: Recovery,
+    ) -> Self {
+        let mut next = 0;
+        let lane = |&((peer, rail, is_group), end): &(LaneKey, usize)| {
+            let start = (std::mem::replace(&mut next, end), 0);
             Lane {
                 peer,
                 rail,
@@ -92,8 +95,7 @@ impl Receiving {
                 via: rail,
             }
         };
-        let lanes: Vec<_> = receives.chunk_by(|a, b| key(a) == key(b)).map(&mut lane).collect();
-        let expected = receives.iter().map(|receive| receive.block).collect();
+        let lanes: Vec<_> = lanes.iter().map(lane).collect();
         Self {
             expected,
             incomplete: lanes.len(),
@@ -103,6 +105,11 @@ impl Receiving {
             rails,
             recovery,
         }
+    }
+
+    /// The block that is expected at `place`.
+    fn block(&self, place: usize) -> u32 {
+        self.expected.get(place).expect("a lane ends with its last block").0.block
     }
 
     pub fn start(&mut self, host: &mut Host, held: &Held) {
@@ -160,7 +167,7 @@ impl Receiving {
     fn follow(&mut self, host: &mut Host, held: &Held, index: usize, frame: &Descriptor) -> bool {
         let (lane, block) = (&self.lanes[index], held.blocks.at(frame.offset));
         let is_here =
-            |place: &usize| self.expected[*place] == block && (*place, frame.offset) >= lane.seen;
+            |place: &usize| self.block(*place) == block && (*place, frame.offset) >= lane.seen;
         let Some(place) = (lane.seen.0..lane.end).find(is_here) else { return false };
         let lost = self.gaps(held, lane.seen, (place, frame.offset), MOST_FRAMES);
         for (_, range) in &lost {
@@ -183,7 +190,7 @@ impl Receiving {
     ) -> Vec<(usize, Range<u64>)> {
         let mut gaps = Vec::new();
         for place in (from.0..=to.0).take_while(|&place| (place, 0) < to) {
-            let block = held.blocks.range(self.expected[place]);
+            let block = held.blocks.range(self.block(place));
             let range = if place == from.0 { block.start.max(from.1) } else { block.start }
                 ..if place == to.0 { to.1 } else { block.end };
             if range.is_empty() {
@@ -203,11 +210,12 @@ impl Receiving {
 
     /// Moves a lane's `lacking` past all that is held. Returns whether it moved.
     fn catch_up(&mut self, index: usize, held: &Held) -> bool {
-        let lane = &mut self.lanes[index];
+        let lane = &self.lanes[index];
         let first = |place: usize| {
-            Some((place, held.first_lacking(&held.blocks.range(self.expected[place]))?))
+            Some((place, held.first_lacking(&held.blocks.range(self.block(place)))?))
         };
         let lacking = (lane.lacking.0..lane.end).find_map(first).unwrap_or((lane.end, 0));
+        let lane = &mut self.lanes[index];
         let moved = std::mem::replace(&mut lane.lacking, lacking) != lacking;
         self.incomplete -= usize::from(moved && lane.is_whole());
         moved
@@ -328,7 +336,8 @@ impl Receiving {
     /// Whether it lacks `block`, and no longer asks for it.
     pub fn has_given_up(&self, block: u32) -> bool {
         self.lanes.iter().any(|lane| {
-            lane.has_given_up() && self.expected[lane.lacking.0..lane.end].contains(&block)
+            lane.has_given_up()
+                && (lane.lacking.0..lane.end).any(|place| self.block(place) == block)
         })
     }
 }

@@ -2,7 +2,9 @@
 
 use super::Held;
 use super::protocol::{AGAIN, GONE, MOVED, OVERDUE, PENDING, RESENT, control};
-use super::share::Send;
+use super::sequence::Sequence;
+use super::share::tag;
+use crate::schedule::Transfer;
 use railcast_hw::frame::Descriptor;
 use railcast_hw::node::Host;
 use railcast_hw::node::adapter::host_interface::COMMAND_SLOTS;
@@ -14,11 +16,12 @@ const AGAIN_COPIES: usize = 3;
 /// A send's place: the schedule's rail, and its index among that rail's sends.
 type Place = (usize, usize);
 
-#[derive(Default)]
 struct Port {
-    sends: Vec<Send>,
-    /// The first send not yet posted.
+    /// Each with its frame command.
+    sends: Sequence<u8>,
+    /// The index of the first send not yet posted, and that send.
     next: usize,
+    head: Option<(Transfer, u8)>,
     /// The sends last posted on this rail, moved ones too. The adapter still has the newest.
     posted: VecDeque<Place>,
     /// The block that `next` waits for, as long as it is known not to be whole.
@@ -32,20 +35,27 @@ pub(super) struct Sending {
     may_move: bool,
     /// The rails that peers have said are dead at their end.
     dead_at: HashMap<NodeId, u8>,
-    /// Each send by receiver and block. It is made at the first request.
-    places: HashMap<(NodeId, u32), Place>,
+    /// The sends that the ports store, by receiver and first block. It is made at the first request.
+    stored: Vec<((NodeId, u32), Place)>,
     /// The peers that were told [`GONE`].
     disappointed: BTreeSet<NodeId>,
 }
 
 impl Sending {
-    pub fn new(sends: Vec<Vec<Send>>, may_move: bool) -> Self {
-        let ports = sends.into_iter().map(|sends| Port { sends, ..Port::default() }).collect();
+    pub fn new(sends: Vec<Sequence<u8>>, may_move: bool) -> Self {
+        let port = |sends: Sequence<u8>| Port {
+            head: sends.get(0),
+            sends,
+            next: 0,
+            posted: VecDeque::new(),
+            awaited: None,
+            resent: VecDeque::new(),
+        };
         Self {
-            ports,
+            ports: sends.into_iter().map(port).collect(),
             may_move,
             dead_at: HashMap::new(),
-            places: HashMap::new(),
+            stored: Vec::new(),
             disappointed: BTreeSet::new(),
         }
     }
@@ -71,29 +81,32 @@ impl Sending {
     pub fn post(&mut self, host: &mut Host, held: &Held) {
         loop {
             for port in self.ports.iter_mut().filter(|port| port.awaited.is_none()) {
-                let block = port.sends.get(port.next).map(|send| send.block);
+                let block = port.head.map(|(send, _)| send.block);
                 port.awaited = block.filter(|&block| !held.has(&held.blocks.range(block)));
             }
             let ready = self.ports.iter().enumerate().filter_map(|(home, port)| {
-                let send = port.sends.get(port.next).filter(|_| port.awaited.is_none())?;
+                let (send, command) = port.head.filter(|_| port.awaited.is_none())?;
                 let rail = self.rail_for(host, (home, port.next), send.dst);
-                (host.outstanding(rail, false) < COMMAND_SLOTS).then_some((*send, home, rail))
+                (host.outstanding(rail, false) < COMMAND_SLOTS)
+                    .then_some((send, command, home, rail))
             });
-            let Some((send, home, rail)) = ready.min_by_key(|(send, ..)| send.step) else { return };
+            let Some((send, command, home, rail)) = ready.min_by_key(|(send, ..)| send.step) else {
+                return;
+            };
             let range = held.blocks.range(send.block);
-            let tag = send.tag() + if rail.index() == home { 0 } else { MOVED + home as u8 };
+            let tag = tag(&send) + if rail.index() == home { 0 } else { MOVED + home as u8 };
             host.post(
                 rail,
                 Descriptor {
                     peer: send.dst,
-                    command: send.command,
+                    command,
                     tag,
                     offset: range.start,
                     length: range.end - range.start,
                 },
             );
-            let place = (home, self.ports[home].next);
-            self.ports[home].next += 1;
+            let (place, port) = ((home, self.ports[home].next), &mut self.ports[home]);
+            (port.next, port.head) = (port.next + 1, port.sends.get(port.next + 1));
             remember(&mut self.ports[rail.index()].posted, place, COMMAND_SLOTS);
         }
     }
@@ -137,36 +150,46 @@ impl Sending {
             resend.peer == peer && !resend.is_control() && resend.range().contains(&range.start)
         };
 
-        let answer = if index >= port.next && has_given_up(port.sends[port.next].block) {
-            self.disappointed.insert(peer);
-            control(host, peer, GONE, range)
-        } else if index >= port.next || request.command == OVERDUE && is_leaving() {
-            control(host, peer, PENDING, range)
-        } else if ports()
-            .any(|(rail, port)| port.resent.iter().rev().take(unfinished(rail, true)).any(repeats))
-        {
-            return;
-        } else {
-            let send = &port.sends[index];
-            Descriptor { command: send.command, tag: send.tag() + RESENT + home as u8, ..*request }
-        };
+        let answer =
+            if index >= port.next && port.head.is_some_and(|head| has_given_up(head.0.block)) {
+                self.disappointed.insert(peer);
+                control(host, peer, GONE, range)
+            } else if index >= port.next || request.command == OVERDUE && is_leaving() {
+                control(host, peer, PENDING, range)
+            } else if ports().any(|(rail, port)| {
+                port.resent.iter().rev().take(unfinished(rail, true)).any(repeats)
+            }) {
+                return;
+            } else {
+                let (send, command) = port.sends.get(index).expect("it has been posted");
+                Descriptor { command, tag: tag(&send) + RESENT + home as u8, ..*request }
+            };
         host.post_urgent(rail, answer);
         remember(&mut self.ports[rail.index()].resent, answer, host.outstanding(rail, true));
         self.post(host, held);
     }
 
+    /// The first send of `block` to `peer`, or else to all.
     fn place_of(&mut self, peer: NodeId, block: u32) -> Option<Place> {
-        if self.places.is_empty() {
+        if self.stored.is_empty() {
             for (home, port) in self.ports.iter().enumerate() {
-                for (index, send) in port.sends.iter().enumerate() {
-                    let place = self.places.entry((send.dst, send.block)).or_insert((home, index));
-                    if send.step < self.ports[place.0].sends[place.1].step {
-                        *place = (home, index);
-                    }
-                }
+                let sends = port.sends.stored().enumerate();
+                self.stored
+                    .extend(sends.map(|(index, send)| ((send.dst, send.block), (home, index))));
             }
+            self.stored.sort_unstable();
         }
-        [peer, NodeId::ALL].iter().find_map(|&dst| self.places.get(&(dst, block)).copied())
+        [peer, NodeId::ALL].iter().find_map(|&dst| {
+            let key = (dst, self.ports[0].sends.first_block(block));
+            let from = self.stored.partition_point(|entry| entry.0 < key);
+            let entries = self.stored[from..].iter().take_while(|entry| entry.0 == key);
+            let places = entries.filter_map(|&(_, (home, stored))| {
+                Some((home, self.ports[home].sends.index_of(stored, block)?))
+            });
+            places.min_by_key(|&(home, index)| {
+                self.ports[home].sends.get(index).map(|send| send.0.step)
+            })
+        })
     }
 }
 

@@ -12,7 +12,7 @@ pub(crate) use set::Set;
 pub(crate) use side::{Arrival, COMPONENTS_PER_THREAD, Port, Ports, Side};
 
 use railcast_hw::link::{End, Link};
-use railcast_hw::{Config, Cycle};
+use railcast_hw::{Config, Cycle, Width};
 use std::ops::Range;
 
 /// A longer lead would gain nothing, and would hold more of a trace in memory.
@@ -36,8 +36,16 @@ pub(crate) struct Rest {
 
 /// What stands at a vertex of the graph.
 pub(crate) trait Component: Send {
+    /// The width of its links.
+    type Width: Width;
+
     /// Takes the edges of `cycles`. With `until_done`, an endpoint stops as soon as it is done.
-    fn run(&mut self, ports: &mut Ports, cycles: Range<Cycle>, until_done: bool) -> Rest;
+    fn run(
+        &mut self,
+        ports: &mut Ports<Self::Width>,
+        cycles: Range<Cycle>,
+        until_done: bool,
+    ) -> Rest;
 }
 
 /// A component with a share of the workload. The run ends when all are done.
@@ -58,7 +66,7 @@ pub(crate) enum Status {
     Quiet,
 }
 
-pub(crate) struct Kernel<E, S> {
+pub(crate) struct Kernel<E: Component, S: Component> {
     pub endpoints: Side<E>,
     /// They hold the links between windows.
     pub switches: Side<S>,
@@ -70,13 +78,13 @@ pub(crate) struct Kernel<E, S> {
     straggler: usize,
 }
 
-impl<E: Endpoint, S: Component> Kernel<E, S> {
+impl<E: Endpoint, S: Component<Width = E::Width>> Kernel<E, S> {
     /// `links` has each link with its endpoint and its switch. A component's ports are numbered in
     /// this order.
     pub fn new(
         endpoints: Vec<E>,
         switches: Vec<S>,
-        links: impl Iterator<Item = (usize, usize, Link)>,
+        links: impl Iterator<Item = (usize, usize, Link<E::Width>)>,
         lead: Cycle,
         threads: usize,
     ) -> Self {
@@ -90,6 +98,11 @@ impl<E: Endpoint, S: Component> Kernel<E, S> {
         Self { endpoints, switches, busy_cycles: 0, lead, threads, straggler: 0 }
     }
 
+    /// The endpoints and the switches.
+    pub fn into_components(self) -> (Vec<E>, Vec<S>) {
+        (self.endpoints.components, self.switches.components)
+    }
+
     /// The first cycle that the endpoints have not run.
     pub fn now(&self) -> Cycle {
         self.endpoints.now
@@ -101,7 +114,7 @@ impl<E: Endpoint, S: Component> Kernel<E, S> {
     }
 
     /// The link at an endpoint's port.
-    pub fn link(&self, port: Port) -> &Link {
+    pub fn link(&self, port: Port) -> &Link<E::Width> {
         self.switches.link(self.endpoints.peer(port))
     }
 
@@ -154,6 +167,9 @@ impl<E: Endpoint, S: Component> Kernel<E, S> {
     /// at which the run ends, before anything has run past it.
     fn run_stragglers(&mut self, end: Cycle) -> Option<Cycle> {
         while let Some(endpoint) = self.endpoints.components.get(self.straggler) {
+            if endpoint.lasts(self.now(), end - self.now()) {
+                return None;
+            }
             if endpoint.done_at().is_none() {
                 self.endpoints.run_until_done(self.straggler, end, &mut self.switches);
                 self.endpoints.components[self.straggler].done_at()?;

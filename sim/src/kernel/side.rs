@@ -2,7 +2,7 @@
 
 use super::{Component, Rest, Set};
 use railcast_hw::link::{End, LineIn, Link};
-use railcast_hw::{Cycle, NEVER};
+use railcast_hw::{Cycle, NEVER, Width};
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::ops::Range;
@@ -21,13 +21,13 @@ pub(crate) struct Port {
 }
 
 /// What arrived at one of a component's ports, by its index.
-pub(crate) type Arrival = (usize, Cycle, LineIn);
+pub(crate) type Arrival<W> = (usize, Cycle, LineIn<W>);
 
 /// What a component has of the graph while it runs.
-pub(crate) struct Ports {
+pub(crate) struct Ports<W: Width> {
     /// Boxed, so that they change hands cheaply.
     #[allow(clippy::vec_box)]
-    pub links: Vec<Box<Link>>,
+    pub links: Vec<Box<Link<W>>>,
     /// Its end of them.
     pub end: End,
     /// The ports at which something may arrive. Nothing arrives at the others.
@@ -35,16 +35,21 @@ pub(crate) struct Ports {
     /// It adds the ports on which it may have sent something.
     pub driven: Set,
     /// All that has arrived, if anybody listens.
-    pub log: Option<Vec<Arrival>>,
+    pub log: Option<Vec<Arrival<W>>>,
     rest: Rest,
     /// Its newest entry among the alarms, and whether it counts as having work.
     alarm: Cycle,
     has_work: bool,
 }
 
-impl Ports {
+impl<W: Width> Ports<W> {
     /// Runs `component` over those of `cycles` that it has not run.
-    fn run(&mut self, component: &mut impl Component, cycles: Range<Cycle>, until_done: bool) {
+    fn run(
+        &mut self,
+        component: &mut impl Component<Width = W>,
+        cycles: Range<Cycle>,
+        until_done: bool,
+    ) {
         let (end, cycles) = (self.end, cycles.start.max(self.rest.now)..cycles.end);
         if cycles.is_empty() {
             return;
@@ -53,7 +58,7 @@ impl Ports {
             for port in self.live.iter() {
                 let lines =
                     cycles.clone().map(|cycle| (port, cycle, self.links[port].peek(end, cycle)));
-                log.extend(lines.filter(|line| line.2 != LineIn::IDLE));
+                log.extend(lines.filter(|line| line.2 != LineIn::NONE));
             }
         }
         self.rest = component.run(self, cycles, until_done);
@@ -68,9 +73,9 @@ impl Ports {
     }
 }
 
-pub(crate) struct Side<C> {
+pub(crate) struct Side<C: Component> {
     pub components: Vec<C>,
-    pub ports: Vec<Ports>,
+    pub ports: Vec<Ports<C::Width>>,
     /// The first cycle that it has not run.
     pub(super) now: Cycle,
     /// By component and port, the far end of the link.
@@ -114,7 +119,7 @@ impl<C: Component> Side<C> {
         Port { component: component as u32, index: self.peers[component].len() as u32 }
     }
 
-    pub(super) fn plug(&mut self, component: usize, peer: Port, link: Link) {
+    pub(super) fn plug(&mut self, component: usize, peer: Port, link: Link<C::Width>) {
         self.peers[component].push(peer);
         self.ports[component].links.push(Box::new(link));
     }
@@ -123,12 +128,12 @@ impl<C: Component> Side<C> {
         self.peers[port.component as usize][port.index as usize]
     }
 
-    pub(super) fn link(&self, port: Port) -> &Link {
+    pub(super) fn link(&self, port: Port) -> &Link<C::Width> {
         &self.ports[port.component as usize].links[port.index as usize]
     }
 
     /// Empties the logs of those that last ran. Each arrival comes with its component.
-    pub fn drain_logs(&mut self) -> impl Iterator<Item = (usize, Arrival)> {
+    pub fn drain_logs(&mut self) -> impl Iterator<Item = (usize, Arrival<C::Width>)> {
         let (mut ports, mut next) = (self.ports.iter_mut(), 0);
         let logs = self.listed.iter().filter_map(move |&component| {
             let skipped = component - std::mem::replace(&mut next, component + 1);
@@ -168,14 +173,19 @@ impl<C: Component> Side<C> {
     }
 
     /// Borrows the links of the listed components from the `other` side, or gives them back.
-    pub(super) fn swap_links<D>(&mut self, other: &mut Side<D>) {
+    pub(super) fn swap_links<D: Component<Width = C::Width>>(&mut self, other: &mut Side<D>) {
         for &component in &self.listed {
             swap_links(&mut self.ports[component], &self.peers[component], &mut other.ports);
         }
     }
 
     /// Runs one component alone, with borrowed links.
-    pub(super) fn run_until_done<D>(&mut self, component: usize, end: Cycle, other: &mut Side<D>) {
+    pub(super) fn run_until_done<D: Component<Width = C::Width>>(
+        &mut self,
+        component: usize,
+        end: Cycle,
+        other: &mut Side<D>,
+    ) {
         let (ports, peers) = (&mut self.ports[component], &self.peers[component]);
         swap_links(ports, peers, &mut other.ports);
         ports.run(&mut self.components[component], self.now..end, true);
@@ -199,7 +209,7 @@ impl<C: Component> Side<C> {
     }
 
     /// Lets the listed components sleep if they can, and wakes those that they have sent to.
-    pub(super) fn settle<D>(&mut self, other: &mut Side<D>) {
+    pub(super) fn settle<D: Component<Width = C::Width>>(&mut self, other: &mut Side<D>) {
         for &component in &self.listed {
             let ports = &mut self.ports[component];
             for Port { component: peer, index } in
@@ -226,17 +236,17 @@ impl<C: Component> Side<C> {
     }
 }
 
-fn swap_links(ours: &mut Ports, peers: &[Port], theirs: &mut [Ports]) {
+fn swap_links<W: Width>(ours: &mut Ports<W>, peers: &[Port], theirs: &mut [Ports<W>]) {
     for (link, peer) in ours.links.iter_mut().zip(peers) {
         std::mem::swap(link, &mut theirs[peer.component as usize].links[peer.index as usize]);
     }
 }
 
 /// A run of components from `first` on, and those of them that are listed.
-struct Share<'a, C> {
+struct Share<'a, C: Component> {
     first: usize,
     components: &'a mut [C],
-    ports: &'a mut [Ports],
+    ports: &'a mut [Ports<C::Width>],
     listed: &'a [usize],
 }
 

@@ -131,16 +131,15 @@ impl Timeline<'_> {
 
     /// One adapter's frames as (first cycle, cycles, offset, peer).
     fn frames(&self, node: NodeId, rail: Rail) -> Vec<(Cycle, Cycle, u64, NodeId)> {
-        let cycles = |size: u16| self.machine.config.line_bytes(size.into()).div_ceil(8);
+        let config = &self.machine.config;
+        let cycles = |size: u16| config.line_bytes(size.into()).div_ceil(config.beat_bytes.into());
         if node == self.machine.root {
             let data = self.outcome.departures(node, rail).iter().filter(|frame| frame.is_data());
             return data
                 .map(|frame| (frame.cycle, cycles(frame.size), frame.offset, frame.dst))
                 .collect();
         }
-        let start = |frame: &crate::Arrival| {
-            (frame.stored - Cycle::from(frame.storing)).saturating_sub(cycles(frame.size))
-        };
+        let start = |frame: &crate::Arrival| frame.accepted().saturating_sub(cycles(frame.size));
         self.outcome
             .arrivals(node, rail)
             .iter()

@@ -2,7 +2,7 @@
 
 use super::{Causes, ControllerUse, Hop, SwitchPort};
 use crate::scenario::Machine;
-use railcast_hw::Cycle;
+use railcast_hw::{Completions, Config, Cycle, ONE_WORD_PER_CYCLE};
 use serde::Serialize;
 
 /// What limited a run.
@@ -30,6 +30,13 @@ impl std::fmt::Display for Bottleneck {
 /// A stall is what is left over when a slow resource overlaps the wire. A faster wire would only
 /// lengthen it, so it outweighs the wire once it is a third as long.
 const STALL_WEIGHT: Cycle = 3;
+
+/// Whether the buses cannot keep up with the links, while no memory is full.
+fn is_bus_bound(config: &Config, uses: &[ControllerUse]) -> bool {
+    let line = ONE_WORD_PER_CYCLE * u64::from(config.beat_bytes) / config.word_bytes();
+    config.adapter_rate.is_some_and(|bus| bus < 2 * line)
+        && uses.iter().all(|usage| usage.memory_use < 0.9)
+}
 
 pub(super) fn name(
     machine: &Machine,
@@ -85,6 +92,9 @@ pub(super) fn name(
             "raise link.rate, or use an algorithm that keeps more ports busy",
         ),
         Bottleneck::Wire => ("bytes at the line rate".to_owned(), "raise link.rate or rails"),
+        Bottleneck::Memory if is_bus_bound(&machine.config, uses) => {
+            ("waiting for an adapter's bus".to_owned(), "raise adapter.bandwidth")
+        }
         Bottleneck::Memory => {
             let remedy = if machine.config.io_rate > 0 {
                 "raise memory.bandwidth or lower io.load"
@@ -95,7 +105,11 @@ pub(super) fn name(
         }
         Bottleneck::Cpu => (
             format!("waiting for a CPU ({})", busiest(|usage| usage.cpu_use)),
-            "lower cpu.action_time or blocks",
+            if machine.config.completions == Completions::Frame && machine.config.beat_bytes > 8 {
+                "set adapter.completions=command, or lower cpu.action_time or blocks"
+            } else {
+                "lower cpu.action_time or blocks"
+            },
         ),
         Bottleneck::Switch => match contested {
             Some(port) => (

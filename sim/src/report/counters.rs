@@ -1,10 +1,9 @@
 //! The counters of ports, crossbars, system controllers and queues.
 
 use super::Run;
-use crate::cluster::Station;
-use crate::journal::PortLog;
+use crate::cluster::NodeRemains;
+use crate::journal::{PortLog, Sent};
 use railcast_hw::crossbar::PortCounters;
-use railcast_hw::frame::HEADER_BYTES;
 use railcast_hw::node::adapter::rx_control::Verdict;
 use railcast_hw::node::system_controller::Usage;
 use railcast_hw::primitives::Mark;
@@ -90,39 +89,31 @@ pub struct Drops {
     pub unroutable: u64,
 }
 
-fn nodes<'a>(run: &Run<'a>) -> impl Iterator<Item = (NodeId, &'a Station)> {
+fn nodes<'a>(run: &Run<'a>) -> impl Iterator<Item = (NodeId, &'a NodeRemains)> {
     (0..).map(NodeId).zip(run.stations)
 }
 
-pub(super) fn ports(run: &Run) -> Vec<PortTime> {
-    let end = run.now;
-    let port = |node, (rail, log): (u8, &PortLog)| {
-        let (mut sending, mut overhead) = (0, 0);
-        for frame in &log.departures {
-            let busy = Cycle::from(frame.busy).min(end - frame.cycle);
-            let beats = if frame.is_data() { frame.size.div_ceil(8).into() } else { 0 };
-            let data = busy.saturating_sub((HEADER_BYTES / 8).into()).min(beats);
-            (sending, overhead) = (sending + data, overhead + busy - data);
-        }
-        let [credits, memory, firmware, idle] = log.waited(end);
-        PortTime { node, rail: Rail(rail), sending, overhead, credits, memory, firmware, idle }
+/// `sent` has the sums of each port.
+pub(super) fn ports(run: &Run, sent: &[Sent]) -> Vec<PortTime> {
+    let logs = nodes(run).flat_map(|(node, station)| {
+        (0..).map(Rail).zip(&station.journal.ports).map(move |(rail, log)| (node, rail, log))
+    });
+    let port = |((node, rail, log), sent): ((_, _, &PortLog), &Sent)| {
+        let ([credits, memory, firmware, idle], Sent { sending, overhead, .. }) =
+            (log.waited(run.now), *sent);
+        PortTime { node, rail, sending, overhead, credits, memory, firmware, idle }
     };
-    nodes(run)
-        .flat_map(|(node, station)| {
-            (0..).zip(&station.journal.ports).map(move |log| port(node, log))
-        })
-        .collect()
+    logs.zip(sent).map(port).collect()
 }
 
 pub(super) fn switch_ports(run: &Run) -> Vec<SwitchPort> {
     let switches = (0..).map(Rail).zip(run.switches);
     switches
         .flat_map(|(rail, switch)| {
-            (0..).map(NodeId).zip(switch.counters()).map(move |(node, counters)| SwitchPort {
-                node,
-                rail,
-                counters,
-            })
+            (0..)
+                .map(NodeId)
+                .zip(switch.counters.iter().copied())
+                .map(move |(node, counters)| SwitchPort { node, rail, counters })
         })
         .collect()
 }
@@ -130,7 +121,7 @@ pub(super) fn switch_ports(run: &Run) -> Vec<SwitchPort> {
 pub(super) fn controllers(run: &Run, config: &Config) -> Vec<ControllerUse> {
     let share = |part: u64, whole: f64| (part as f64 / whole * 1e4).round().min(1e4) / 1e4;
     let (cycles, rate) = (run.now as f64, config.memory_rate as f64 / ONE_WORD_PER_CYCLE as f64);
-    let usage = |(node, station): (NodeId, &Station)| {
+    let usage = |(node, station): (NodeId, &NodeRemains)| {
         let words = station.journal.usage;
         let memory_use =
             share(words.cpu_words + words.io_words + words.adapter_words, cycles * rate);
@@ -138,7 +129,7 @@ pub(super) fn controllers(run: &Run, config: &Config) -> Vec<ControllerUse> {
             node,
             words,
             memory_use,
-            cpu_use: share(station.node.cpu().busy_cycles(run.now), cycles),
+            cpu_use: share(station.cpu.busy_cycles(run.now), cycles),
         }
     };
     nodes(run).map(usage).collect()
@@ -147,8 +138,8 @@ pub(super) fn controllers(run: &Run, config: &Config) -> Vec<ControllerUse> {
 pub(super) fn queues(run: &Run, config: &Config, switch_ports: &[SwitchPort]) -> Vec<QueueMarks> {
     let (mut queues, ports) = (Vec::<QueueMarks>::new(), config.nodes * config.rails);
     for port in 0..ports {
-        for Mark { queue, depth, high_water } in
-            run.stations[port / config.rails].node.marks(port % config.rails)
+        for &Mark { queue, depth, high_water } in
+            &run.stations[port / config.rails].marks[port % config.rails]
         {
             // A foreign module may have other queues than the stock one, or none.
             let index =

@@ -1,15 +1,13 @@
 //! Walks back from the last byte to the root, and gives every cycle on the way a cause.
 
+use super::history::{History, Record};
 use super::{ControllerUse, Run};
 use crate::cost::STAGES;
-use crate::journal::{Arrival, Departure, Wait};
+use crate::journal::Wait;
 use crate::scenario::Machine;
-use crate::schedule::Blocks;
-use railcast_hw::frame::frame_bytes;
 use railcast_hw::node::adapter::host_interface::COMMAND_SLOTS;
 use railcast_hw::{Cycle, NodeId, Rail};
 use serde::Serialize;
-use std::collections::HashMap;
 
 /// Cycles by what they went on.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
@@ -80,32 +78,31 @@ pub struct Hop {
 }
 
 struct Walk<'a> {
-    run: &'a Run<'a>,
+    history: History<'a>,
     machine: &'a Machine,
     uses: &'a [ControllerUse],
-    /// None with the user's own firmware: then each frame stands for itself.
-    blocks: Option<Blocks>,
-    /// For the nodes met so far, their arrivals by block and time.
-    arrivals: HashMap<NodeId, Vec<(u64, Rail, Arrival)>>,
 }
 
 pub(super) fn trace(run: &Run, uses: &[ControllerUse]) -> Vec<Hop> {
-    let blocks = run.plan.map(|plan| plan.schedule.blocks());
-    let mut walk = Walk { run, machine: run.machine, uses, blocks, arrivals: HashMap::new() };
+    let history = History {
+        config: &run.machine.config,
+        journals: run.stations.iter().map(|station| &station.journal).collect(),
+        blocks: run.plan.map(|plan| plan.schedule.blocks()),
+    };
+    let walk = Walk { history, machine: run.machine, uses };
     let last = (0..)
         .map(NodeId)
         .zip(run.stations)
         .find(|(_, station)| station.journal.done_at() == Some(run.now));
     let mut next = last.and_then(|(node, station)| {
         (0..).map(Rail).zip(&station.journal.ports).find_map(|(rail, log)| {
-            Some((node, rail, *log.arrivals.iter().rfind(|frame| frame.heard == run.now)?))
+            let index = log.arrivals.iter().rposition(|frame| frame.heard == run.now)?;
+            Some(Record { node, rail, index })
         })
     });
     let mut hops: Vec<Hop> = Vec::new();
-    while let Some((hop, before)) =
-        next.and_then(|(node, rail, arrival)| walk.hop(node, rail, &arrival))
-    {
-        next = before.map(|(rail, arrival)| (hop.src, rail, arrival));
+    while let Some((hop, before)) = next.and_then(|arrival| walk.hop(arrival)) {
+        next = before;
         hops.push(hop);
     }
     // The last hop lasts until the CPU has heard of its frame.
@@ -124,108 +121,58 @@ fn take(left: &mut Cycle, cause: &mut Cycle, cycles: impl Into<Cycle>) {
     (*left, *cause) = (*left - cycles, *cause + cycles);
 }
 
-fn wait(frame: &Departure, wait: Wait) -> Cycle {
-    frame.waits[wait as usize].into()
-}
-
 impl Walk<'_> {
-    fn unit(&self, offset: u64) -> u64 {
-        self.blocks.map_or(offset, |blocks| blocks.at(offset).into())
-    }
-
-    /// The arrival at `node` that made the block of `frame` whole.
-    fn enabler(&mut self, node: NodeId, frame: &Departure) -> Option<(Rail, Arrival)> {
-        if !self.arrivals.contains_key(&node) {
-            let logs = (0..).map(Rail).zip(&self.run.stations[node.index()].journal.ports);
-            let mut all: Vec<_> = logs
-                .flat_map(|(rail, log)| log.arrivals.iter().map(move |arrival| (rail, *arrival)))
-                .map(|(rail, arrival)| (self.unit(arrival.offset), rail, arrival))
-                .collect();
-            all.sort_by_key(|(unit, _, arrival)| (*unit, arrival.stored));
-            self.arrivals.insert(node, all);
-        }
-        let (all, unit) = (&self.arrivals[&node], self.unit(frame.offset));
-        let before = &all[..all
-            .partition_point(|(own, _, arrival)| (*own, arrival.stored) <= (unit, frame.cycle))];
-        before
-            .last()
-            .filter(|(own, ..)| *own == unit && frame.is_data())
-            .map(|&(_, rail, arrival)| (rail, arrival))
-    }
-
-    /// The hop that ends with `arrival`, and the arrival that it starts from.
-    fn hop(
-        &mut self,
-        dst: NodeId,
-        rail: Rail,
-        arrival: &Arrival,
-    ) -> Option<(Hop, Option<(Rail, Arrival)>)> {
-        let (config, src) = (&self.machine.config, arrival.src);
+    /// The hop that ends with the arrival `at`, and the arrival that it starts from.
+    fn hop(&self, at: Record) -> Option<(Hop, Option<Record>)> {
+        let (history, config) = (&self.history, &self.machine.config);
+        let (arrival, last) = (&history.log(at).arrivals[at.index], history.departure(at)?);
+        let (src, dst, rail, log) = (last.node, at.node, at.rail, history.log(last));
         let [sender_starts, receiver_starts] = [src, dst].map(|node| self.machine.life(node).start);
-        let accepted = arrival.stored - Cycle::from(arrival.storing);
-        let beats = Cycle::from(frame_bytes(arrival.size.into()).div_ceil(8));
-        let flight = 2 * config.link_latency + config.switch.latency + STAGES.flight - 1;
-        let sent = &self.run.stations[src.index()].journal.ports[rail.index()].departures;
-        let before = |cycle: Cycle| &sent[..sent.partition_point(|frame| frame.cycle < cycle)];
-        let is_it = |frame: &Departure| {
-            frame.offset == arrival.offset
-                && frame.is_data()
-                && [dst, NodeId::ALL].contains(&frame.dst)
-        };
-        // Foreign modules may be faster than the stock ones.
-        let latest = (accepted + STAGES.flight + 1).saturating_sub(beats + flight);
-        let last = [latest, accepted]
-            .into_iter()
-            .find_map(|cycle| before(cycle).iter().rposition(is_it))?;
+        let beats = history.beats(arrival.size);
 
         // Back over the frames that only waited for the port.
-        let turnaround = config.action_time + config.memory_latency + STAGES.send;
-        let mut first = last;
-        let before = loop {
-            let port_free = sent[first].cycle
-                - sent[first].waits.iter().map(|&wait| Cycle::from(wait)).sum::<Cycle>();
-            let enabler = self.enabler(src, &sent[first]);
-            let came_late = |(_, arrival): (Rail, Arrival)| {
-                arrival.heard.max(arrival.stored) + turnaround >= port_free
-            };
-            if first == 0 || enabler.is_some_and(came_late) {
-                break enabler;
-            }
-            first -= 1;
-        };
+        let mut earlier = (0..=last.index).rev();
+        let enabled =
+            earlier.find_map(|index| Some((index, history.enabler(Record { index, ..last })?)));
+        let (index, before) = enabled.map_or((0, None), |(index, before)| (index, Some(before)));
+        let (first, last) = (&log.departures[index], &log.departures[last.index]);
+        let enabler = before.map(|before| history.log(before).arrivals[before.index]);
 
-        let start = before.map_or(0, |(_, arrival)| arrival.stored);
+        let start = enabler.map_or(0, |arrival| arrival.stored);
         let (mut causes, mut back_pressure) = (Causes::default(), 0);
         // The adapter's queues cannot cover such a latency, so its port waits while memory idles.
         let is_latency_bound = config.memory_latency > COMMAND_SLOTS as Cycle * beats
             && self.uses[src.index()].memory_use < 0.5;
-        let mut since = start;
-        for (index, frame) in sent[first..=last].iter().enumerate() {
-            let left = &mut (frame.cycle - since);
-            take(left, &mut back_pressure, wait(frame, Wait::Credits));
+        let later = std::array::from_fn(|wait| last.waited[wait] - first.waited[wait]);
+        let parts = [
+            (first.cycle - start, log.waits(index).unwrap_or(first.waited), true),
+            (last.cycle - first.cycle, later, false),
+        ];
+        for (mut left, waits, is_first) in parts {
+            let (left, wait) = (&mut left, |wait: Wait| waits[wait as usize]);
+            take(left, &mut back_pressure, wait(Wait::Credits));
             // The first read's latency is no lack of bandwidth.
             let latency = if is_latency_bound {
-                wait(frame, Wait::Memory)
-            } else if index == 0 {
-                wait(frame, Wait::Memory).min(config.memory_latency + STAGES.send)
+                wait(Wait::Memory)
+            } else if is_first {
+                wait(Wait::Memory).min(config.memory_latency + STAGES.send)
             } else {
                 0
             };
             take(left, &mut causes.latency, latency);
-            take(left, &mut causes.memory, wait(frame, Wait::Memory) - latency);
-            take(left, &mut causes.cpu, wait(frame, Wait::Firmware));
-            if index == 0 {
+            take(left, &mut causes.memory, wait(Wait::Memory) - latency);
+            take(left, &mut causes.cpu, wait(Wait::Firmware));
+            if is_first {
                 take(left, &mut causes.recovery, sender_starts.saturating_sub(start));
-                let hearing = before.map_or(1, |(_, arrival)| arrival.heard.saturating_sub(start));
+                let hearing = enabler.map_or(1, |arrival| arrival.heard.saturating_sub(start));
                 take(left, &mut causes.cpu, hearing);
             }
-            take(left, &mut causes.recovery, wait(frame, Wait::Idle));
+            take(left, &mut causes.recovery, wait(Wait::Idle));
             causes.wire += *left;
-            since = frame.cycle;
         }
-        let left = &mut (accepted - since);
+        let left = &mut (arrival.accepted() - last.cycle);
         take(left, &mut causes.wire, beats);
-        take(left, &mut causes.latency, flight);
+        take(left, &mut causes.latency, history.flight());
         back_pressure += *left;
         let left = &mut Cycle::from(arrival.storing);
         take(left, &mut causes.latency, config.memory_latency + STAGES.store);
@@ -248,14 +195,14 @@ impl Walk<'_> {
         };
         *limit += *left;
         *(if is_backed_up { limit } else { &mut causes.switch }) += back_pressure;
-        let block = self.blocks.map_or(0, |blocks| blocks.at(arrival.offset));
+        let block = history.blocks.map_or(0, |blocks| blocks.at(arrival.offset));
         Some((
             Hop {
                 src,
                 dst,
                 rail,
                 block,
-                frames: last + 1 - first,
+                frames: (last.number + 1 - first.number) as usize,
                 start,
                 end: arrival.stored,
                 causes,

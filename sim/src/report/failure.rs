@@ -1,12 +1,11 @@
 //! What was lost in a run that failed, and who waits for what.
 
 use super::Run;
-use crate::cluster::Station;
-use railcast_hw::crossbar::Crossbar;
+use crate::cluster::NodeRemains;
+use crate::schedule::{Schedule, Transfer};
 use railcast_hw::monitor::Activity;
 use railcast_hw::node::cpu::CpuState;
 use railcast_hw::{NodeId, Rail};
-use rayon::prelude::*;
 use serde::Serialize;
 use std::collections::BTreeMap;
 
@@ -34,33 +33,12 @@ pub struct Missing {
     pub ranges: Vec<(u64, u64)>,
 }
 
-pub(super) fn missing(run: &Run, in_parallel: bool) -> Vec<Missing> {
-    let memories: Vec<_> =
-        run.stations.iter().map(|station| station.node.memory().contents()).collect();
-    let workload = run.workload;
-    let of_node = |(node, memory): (usize, &[u8])| {
-        let message = workload.result(NodeId(node as u16));
-        (memory != message)
-            .then(|| Missing { node: NodeId(node as u16), ranges: differences(memory, message) })
+pub(super) fn missing(run: &Run) -> Vec<Missing> {
+    let of_node = |(node, station): (u16, &NodeRemains)| {
+        let ranges = station.buffer.differences().into_iter().map(|bytes| (bytes.start, bytes.end));
+        Missing { node: NodeId(node), ranges: ranges.collect() }
     };
-    if in_parallel {
-        memories.into_par_iter().enumerate().filter_map(of_node).collect()
-    } else {
-        memories.into_iter().enumerate().filter_map(of_node).collect()
-    }
-}
-
-fn differences(memory: &[u8], message: &[u8]) -> Vec<(u64, u64)> {
-    let next = |from: usize, equal: bool| {
-        let mut pairs = memory[from..].iter().zip(&message[from..]);
-        pairs.position(|(ours, theirs)| (ours == theirs) == equal).map(|offset| from + offset)
-    };
-    let (mut ranges, mut end) = (Vec::new(), 0);
-    while let Some(start) = next(end, false) {
-        end = next(start, true).unwrap_or(memory.len());
-        ranges.push((start as u64, end as u64));
-    }
-    ranges
+    (0..).zip(run.stations).map(of_node).filter(|missing| !missing.ranges.is_empty()).collect()
 }
 
 pub(super) fn error(run: &Run, ending: Ending, missing: &[Missing]) -> Option<String> {
@@ -68,7 +46,7 @@ pub(super) fn error(run: &Run, ending: Ending, missing: &[Missing]) -> Option<St
     let fault = (0..)
         .map(NodeId)
         .zip(run.stations)
-        .find_map(|(node, station)| Some((node, station.node.cpu().fault()?)));
+        .find_map(|(node, station)| Some((node, station.cpu.fault()?)));
     let last = run.stations.iter().map(|station| station.journal.progress_at).max().unwrap_or(0);
     let cause = match (ending, fault) {
         (Ending::Violation(message), _) => return Some(message),
@@ -122,37 +100,43 @@ fn unfinished(run: &Run, missing: &[Missing]) -> impl Iterator<Item = NodeId> {
     })
 }
 
-/// One line for each module that waits.
-pub(super) fn waiting(run: &Run, missing: &[Missing]) -> Vec<String> {
-    let (machine, now) = (run.machine, run.now);
-    let mut awaited = BTreeMap::new();
-    if let Some(plan) = run.plan {
-        let blocks = plan.schedule.blocks();
-        for (_, transfer) in plan.schedule.filled() {
-            for node in transfer.receivers(machine.config.nodes) {
-                let Ok(index) = missing.binary_search_by_key(&node, |missing| missing.node) else {
-                    continue;
-                };
-                let (block, ranges) = (blocks.range(transfer.block), &missing[index].ranges);
-                if ranges
-                    .get(ranges.partition_point(|range| range.1 <= block.start))
-                    .is_some_and(|range| range.0 < block.end)
-                {
-                    awaited.entry(node).or_insert_with(|| {
-                        format!("block {} from {}.{}", transfer.block, transfer.src, transfer.rail)
-                    });
+/// For each node, the first transfer that should have brought it some of its `missing` bytes.
+fn awaited(schedule: &Schedule, missing: &[Missing]) -> BTreeMap<NodeId, Transfer> {
+    let (blocks, rounds, mut awaited) = (schedule.blocks(), schedule.rounds(), BTreeMap::new());
+    for (_, first) in schedule.filled() {
+        for node in first.receivers(schedule.shape().nodes) {
+            let Ok(index) = missing.binary_search_by_key(&node, |missing| missing.node) else {
+                continue;
+            };
+            let (ranges, mut round) = (&missing[index].ranges, 0);
+            while round < schedule.repeats(first) {
+                let transfer = rounds.later(first, round);
+                let block = blocks.range(transfer.block);
+                let next = ranges.get(ranges.partition_point(|range| range.1 <= block.start));
+                let Some(&(start, _)) = next else { break };
+                if start < block.end {
+                    let earliest: &mut Transfer = awaited.entry(node).or_insert(transfer);
+                    *earliest = std::cmp::min_by_key(*earliest, transfer, |own| own.step);
+                    break;
                 }
+                round = (blocks.at(start) - first.block).div_ceil(rounds.blocks);
             }
         }
     }
+    awaited
+}
 
+/// One line for each module that waits.
+pub(super) fn waiting(run: &Run, missing: &[Missing]) -> Vec<String> {
+    let (machine, now) = (run.machine, run.now);
+    let awaited = run.plan.map(|plan| awaited(&plan.schedule, missing)).unwrap_or_default();
     let mut lines = Vec::new();
     for node in unfinished(run, missing) {
-        let Station { node: hardware, journal, .. } = &run.stations[node.index()];
+        let NodeRemains { cpu, journal, .. } = &run.stations[node.index()];
         let dead = Rail::first(machine.config.rails)
             .filter(|&rail| machine.link_dies_at(node, rail) < now);
         let dead: String = dead.map(|rail| format!("; {node}.{rail} is dead")).collect();
-        lines.push(match hardware.cpu().state() {
+        lines.push(match cpu.state() {
             CpuState::Halted if machine.life(node).end < now => {
                 format!("{node}.cpu is dead since cycle {}", machine.life(node).end)
             }
@@ -162,7 +146,12 @@ pub(super) fn waiting(run: &Run, missing: &[Missing]) -> Vec<String> {
             }
             _ => format!(
                 "{node}.cpu waits for {} since cycle {}{dead}",
-                awaited.get(&node).map_or("data", String::as_str),
+                awaited.get(&node).map_or(
+                    "data".to_owned(),
+                    |Transfer { block, src, rail, .. }| {
+                        format!("block {block} from {src}.{rail}")
+                    }
+                ),
                 journal.progress_at
             ),
         });
@@ -179,12 +168,7 @@ pub(super) fn waiting(run: &Run, missing: &[Missing]) -> Vec<String> {
         }
     }
     for (rail, switch) in (0..).map(Rail).zip(run.switches) {
-        let blocked = switch
-            .crossbar
-            .stock()
-            .into_iter()
-            .flat_map(Crossbar::waiting)
-            .filter(|&(.., since)| since < now);
+        let blocked = switch.waiting.iter().filter(|&&(.., since)| since < now);
         lines.extend(blocked.map(|(input, output, since)| {
             format!("switch.{rail} input {input} waits for output {output} since cycle {since}")
         }));

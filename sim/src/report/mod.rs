@@ -4,6 +4,7 @@ mod bottleneck;
 mod counters;
 mod critical_path;
 mod failure;
+mod history;
 mod text;
 
 pub use bottleneck::Bottleneck;
@@ -11,9 +12,10 @@ pub use counters::{ControllerUse, Drops, PortTime, QueueMarks, SwitchPort};
 pub use critical_path::{Causes, Hop};
 pub(crate) use failure::Ending;
 pub use failure::Missing;
+pub(crate) use history::History;
 
-use crate::cluster::{Station, Switch, Workload};
-use crate::firmware::RESENT;
+use crate::cluster::{NodeRemains, SwitchRemains};
+use crate::journal::Sent;
 use crate::scenario::Machine;
 use crate::{Plan, Scenario};
 use railcast_hw::{Cycle, NodeId};
@@ -93,9 +95,8 @@ pub(crate) struct Run<'a> {
     pub scenario: &'a Scenario,
     pub machine: &'a Machine,
     pub plan: Option<&'a Plan>,
-    pub workload: &'a Workload,
-    pub stations: &'a [Station],
-    pub switches: &'a [Switch],
+    pub stations: &'a [NodeRemains],
+    pub switches: &'a [SwitchRemains],
     /// The scopes of the user's own modules, with commas between them.
     pub replaced: Option<&'a str>,
     /// The first cycle that was not clocked.
@@ -103,9 +104,9 @@ pub(crate) struct Run<'a> {
 }
 
 impl Report {
-    pub(crate) fn new(run: &Run, ending: Ending, in_parallel: bool) -> Self {
+    pub(crate) fn new(run: &Run, ending: Ending) -> Self {
         let Run { scenario, machine, plan, .. } = *run;
-        let missing = failure::missing(run, in_parallel);
+        let missing = failure::missing(run);
         let waiting =
             if ending == Ending::Done { Vec::new() } else { failure::waiting(run, &missing) };
         let error = failure::error(run, ending, &missing);
@@ -123,9 +124,8 @@ impl Report {
             .map(|_| bottleneck::name(machine, &critical_path, &system_controllers, &switch_ports));
         let chosen = plan.map_or("firmware", |plan| plan.chosen).to_owned();
         let logs = run.stations.iter().flat_map(|station| &station.journal.ports);
-        let sent = || {
-            logs.clone().flat_map(|log| &log.departures).filter(|frame| frame.cycle + 1 < run.now)
-        };
+        let sent: Vec<_> = logs.map(|log| log.sent(&machine.config, run.now)).collect();
+        let sum = |count: fn(&Sent) -> u64| sent.iter().map(count).sum();
         let is_unfinished = |node: usize| {
             missing.binary_search_by_key(&node, |missing| missing.node.index()).is_ok()
         };
@@ -145,12 +145,10 @@ impl Report {
             cycles,
             time_ns: cycles.map(|cycles| machine.nanoseconds(cycles)),
             wire_bound_cycles: machine.wire_bound(),
-            frames: sent().count() as u64,
+            frames: sum(|sent| sent.frames),
             crc_errors: drops.bad_crc,
-            resent_frames: sent()
-                .filter(|frame| plan.is_some() && frame.is_data() && frame.tag & RESENT != 0)
-                .count() as u64,
-            control_frames: sent().filter(|frame| !frame.is_data()).count() as u64,
+            resent_frames: if plan.is_some() { sum(|sent| sent.resent) } else { 0 },
+            control_frames: sum(|sent| sent.control),
             verified: error.is_none(),
             error,
             bottleneck: verdict.as_ref().map(|verdict| verdict.0),
@@ -169,7 +167,7 @@ impl Report {
             drops,
             waiting,
             critical_path,
-            ports: counters::ports(run),
+            ports: counters::ports(run, &sent),
             switch_ports,
             system_controllers,
             queues,

@@ -93,7 +93,9 @@ impl Scenario {
                 let _ = writeln!(text, "[{table}]");
             }
             text.extend(meaning.lines().map(|line| format!("#{line}\n")));
-            let now = |beats: u32| format!("  # here {}", Size(8 * u64::from(beats)));
+            let now = |beats: u32| {
+                format!("  # here {}", Size(u64::from(machine.config.beat_bytes * beats)))
+            };
             let remark = match name.as_str() {
                 _ if value != "auto" => String::new(),
                 "adapter.buffer" => now(machine.config.adapter_buffer),

@@ -1,10 +1,9 @@
 //! Checks a scenario's keys against their limits and each other, and turns them into cycles.
 
-use super::{Moment, Place, Scenario, Size, Time};
+use super::{Moment, Place, Rate, Scenario, Size, Time};
 use crate::error::ensure;
 use crate::schedule::{MAX_BLOCKS, Shape};
 use crate::{Error, Result};
-use railcast_hw::node::memory::WORD_BYTES;
 use railcast_hw::{
     Config, Cycle, MAX_NODES, MAX_RAILS, NEVER, NodeId, ONE_WORD_PER_CYCLE, Policy, Queues, Rail,
     SwitchConfig,
@@ -18,6 +17,8 @@ const DEFAULT_BYTES: u64 = 64 << 10;
 const MAX_BYTES: Size = Size(1 << 47);
 const MAX_LATENCY: Cycle = 1 << 24;
 const MAX_TIME: Time = Time(1_000_000_000_000_000);
+/// The least that `auto` gives a buffer.
+const AUTO_BUFFER: u64 = 8 << 10;
 const MAX_BUFFER: Size = Size(1 << 30);
 /// The least that the adapters may be left with: a word in this many cycles.
 const SLOWEST_WORD: u64 = 1 << 14;
@@ -71,7 +72,8 @@ impl Machine {
 
     /// The link time of the fewest frames that carry the message, divided by the rails.
     pub fn wire_bound(&self) -> Cycle {
-        self.config.line_bytes(self.config.bytes).div_ceil(8 * self.config.rails as u64)
+        let config = &self.config;
+        config.line_bytes(config.bytes).div_ceil(u64::from(config.beat_bytes) * config.rails as u64)
     }
 
     /// The cycle in which the link of `node` on `rail` dies, or [`NEVER`].
@@ -133,12 +135,13 @@ impl Scenario {
             );
         }
 
-        let rate = within(
-            "link.rate",
-            self.link.rate,
-            super::Rate(1_000_000)..=super::Rate(10_000_000_000_000),
-        )?;
-        let clock = Clock { bits_per_second: rate.0 };
+        let rate = within("link.rate", self.link.rate, Rate(1_000_000)..=Rate(10_000_000_000_000))?;
+        let width = self.link.width;
+        ensure!(
+            [64, 512, 1024].contains(&width),
+            "link.width is {width}, but it must be 64, 512 or 1024"
+        );
+        let (clock, beat_bytes) = (Clock::of(rate.0, width as u32), width / 8);
         let latency = |key: &str, time: Time| {
             let cycles = cycles(clock, time).max(1);
             ensure!(
@@ -149,30 +152,35 @@ impl Scenario {
         };
         let link_latency = latency("link.latency", self.link.latency)?;
         let switch_latency = latency("switch.latency", self.switch.latency)?;
-        let max_frame = within("link.max_frame", self.link.max_frame.0, 64..=9018)? as u32;
+        let max_frame = within("link.max_frame", self.link.max_frame.0, 64..=9216)? as u32;
         let buffer = |key: &str, size: Option<Size>, round_trip: Cycle| {
-            let frame = u64::from(max_frame.div_ceil(8));
+            let frame = u64::from(max_frame).div_ceil(beat_bytes);
             let Some(size) = size else {
-                return Ok((2 * frame + round_trip + PIPELINE).max(1024) as u32);
+                return Ok((2 * frame + round_trip + PIPELINE).max(AUTO_BUFFER / beat_bytes) as u32);
             };
             ensure!(
                 size.0 >= max_frame.into(),
                 "{key} is {size}, but a buffer must hold a largest frame of {max_frame} bytes (link.max_frame)"
             );
-            Ok(within(key, size, Size(0)..=MAX_BUFFER)?.0.div_ceil(8) as u32)
+            Ok(within(key, size, Size(0)..=MAX_BUFFER)?.0.div_ceil(beat_bytes) as u32)
         };
-        let (memory_rate, io_rate) = self.memory_rates()?;
+        let word_bytes = Config { beat_bytes: beat_bytes as u32, ..Config::default() }.word_bytes();
+        let (memory_rate, io_rate, adapter_rate) = self.memory_rates(word_bytes)?;
         let mut machine = Machine {
             config: Config {
                 nodes,
                 rails,
                 bytes: self.message_bytes()?,
+                beat_bytes: beat_bytes as u32,
                 max_frame,
                 link_latency,
                 stretch: [0; MAX_RAILS],
                 adapter_buffer: buffer("adapter.buffer", self.adapter.buffer, 2 * link_latency)?,
-                completion_slots: (8 * cycles(clock, COMPLETED_WITHIN) / u64::from(max_frame))
-                    .clamp(32, 1024) as usize,
+                completion_slots: (beat_bytes * cycles(clock, COMPLETED_WITHIN)
+                    / u64::from(max_frame))
+                .clamp(32, 1024) as usize,
+                completions: self.adapter.completions,
+                adapter_rate,
                 switch: self.switch_config(
                     switch_latency,
                     buffer("switch.buffer", self.switch.buffer, 2 * link_latency + switch_latency)?,
@@ -219,23 +227,33 @@ impl Scenario {
         Ok(file.len())
     }
 
-    fn memory_rates(&self) -> Result<(u64, u64)> {
+    /// The words in a cycle of the memory, the IO adapter and an adapter's bus.
+    fn memory_rates(&self, word_bytes: u64) -> Result<(u64, u64, Option<u64>)> {
         let load = self.io.load;
         ensure!(
             (0.0..1.0).contains(&load),
             "io.load is {load}, but it must be at least 0 and below 1"
         );
-        let words = u128::from(self.memory.bandwidth.0) * u128::from(ONE_WORD_PER_CYCLE) * 8
-            / u128::from(WORD_BYTES)
-            / u128::from(self.link.rate.0);
-        let rate = words.min(u128::from(ONE_WORD_PER_CYCLE) << 20) as u64;
+        let words = |bandwidth: Rate<true>| {
+            let words = u128::from(bandwidth.0) * u128::from(ONE_WORD_PER_CYCLE * self.link.width)
+                / u128::from(8 * word_bytes)
+                / u128::from(self.link.rate.0);
+            words.min(u128::from(ONE_WORD_PER_CYCLE) << 20) as u64
+        };
+        if let Some(bus) = self.adapter.bandwidth {
+            ensure!(
+                words(bus) >= ONE_WORD_PER_CYCLE / SLOWEST_WORD,
+                "adapter.bandwidth of {bus} is less than the limit of a word in {SLOWEST_WORD} cycles"
+            );
+        }
+        let rate = words(self.memory.bandwidth);
         let io_rate = (rate as f64 * load) as u64;
         ensure!(
             rate - io_rate >= ONE_WORD_PER_CYCLE / SLOWEST_WORD,
             "memory.bandwidth of {} with io.load of {load} leaves less than the limit of a word in {SLOWEST_WORD} cycles",
             self.memory.bandwidth
         );
-        Ok((rate, io_rate))
+        Ok((rate, io_rate, self.adapter.bandwidth.map(words)))
     }
 
     fn switch_config(&self, latency: Cycle, buffer: u32) -> Result<SwitchConfig> {

@@ -3,6 +3,7 @@
 mod faults;
 mod file;
 mod machine;
+mod preset;
 mod serde;
 mod setting;
 
@@ -11,13 +12,15 @@ pub use crate::schedule::MAX_BLOCKS;
 pub use crate::units::{Rate, Size, Time};
 pub use faults::{At, ChosenBit, Moment, Place};
 pub use machine::Machine;
+pub use preset::Preset;
 pub use setting::File;
 pub(crate) use setting::checksum;
 
 use crate::error::suggest;
 use crate::input::Pipes;
 use crate::{Error, Result};
-use railcast_hw::{Policy, Queues};
+use preset::SetKeys;
+use railcast_hw::{Completions, Policy, Queues};
 use serde_json::Value;
 use setting::{Given, Keys, tables};
 
@@ -26,6 +29,8 @@ const NS: u64 = 1000;
 tables! {
     /// A broadcast and the cluster that it runs on. Start from the default, and set fields or keys.
     pub struct Scenario {
+        /// The machine beneath the other keys: `patent`, `100g` or `400g`.
+        preset: Preset = Preset::default(),
         /// Nodes in the cluster, from 2 to 16,384.
         nodes: u64 = 4,
         /// Adapters in each node, and so crossbars, from 1 to 8.
@@ -63,21 +68,25 @@ tables! {
         faults: FaultKeys = FaultKeys::default(),
         /// No key: the schedules that came from pipes, which all clones of this scenario share.
         pipes: Pipes = Pipes::default(),
+        /// No key: which keys have been set, and so stay as they are under another preset.
+        set_keys: SetKeys = SetKeys::default(),
     }
 
     /// The `[link]` table.
     pub struct LinkKeys {
-        /// The line rate. The data path is 64 bits wide, so this sets the clock.
+        /// The line rate. The clock is this over the width.
         rate: Rate = Rate(10_000_000_000),
+        /// Bits that the data path moves in a cycle: 64, 512 or 1024.
+        width: u64 = 64,
         /// One way between adapter and crossbar: the cable and both PHYs.
         latency: Time = Time(200 * NS),
-        /// The largest frame with its FCS, from 64 to 9018 bytes.
+        /// The largest frame with its FCS, from 64 to 9216 bytes.
         max_frame: Size = Size(1518),
     }
 
     /// The `[memory]` table.
     pub struct MemoryKeys {
-        /// Shared by reads and writes, in words of 64 bytes.
+        /// Shared by reads and writes, in words of 64 bytes, or of four beats on a wide path.
         bandwidth: Rate<true> = Rate(80_000_000_000),
         /// From an access to its answer, for reads and writes alike.
         latency: Time = Time(500 * NS),
@@ -100,6 +109,10 @@ tables! {
         /// Receive control's buffer, at least one largest frame.
         /// With `auto` it holds two of them and the credit round trip, and at least 8KiB.
         buffer: Option<Size> = None,
+        /// What the CPU hears of: each `frame`, or each send `command` once all its frames are in.
+        completions: Completions = Completions::Frame,
+        /// Each adapter's bus to the host, in each direction. With `auto` it has no limit.
+        bandwidth: Option<Rate<true>> = None,
     }
 
     /// The `[switch]` table.
@@ -191,6 +204,13 @@ impl Scenario {
     }
 
     fn give(&mut self, key: &str, given: &Given) -> Result<()> {
+        let preset = self.preset;
+        self.put(key, given)?;
+        self.set_keys.0.insert(key.to_owned());
+        if self.preset == preset { Ok(()) } else { self.follow_preset(preset) }
+    }
+
+    fn put(&mut self, key: &str, given: &Given) -> Result<()> {
         let mut result = Ok(());
         self.visit(String::new(), "", &mut |name, _, slot| {
             if name == key {

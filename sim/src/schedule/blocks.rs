@@ -1,5 +1,6 @@
 //! How a message is cut into blocks.
 
+use super::Rounds;
 use std::ops::Range;
 
 /// Block *i* of *m* starts at byte ⌊*i*·*M*/*m*⌋ of the *M*. With more blocks than bytes, some are empty.
@@ -43,9 +44,12 @@ impl Blocks {
         self.bytes.min(self.count.into()) as usize
     }
 
-    /// The filled blocks, in order.
-    pub(crate) fn all_filled(self) -> impl Iterator<Item = u32> + Clone {
-        (0..self.filled() as u32).map(move |place| {
+    /// The filled blocks of the first of some `rounds`, in order.
+    pub(crate) fn first_round(self, rounds: Rounds) -> impl Iterator<Item = u32> + Clone {
+        let (filled, apart) = (self.filled() as u32, (rounds.count * rounds.blocks) as usize);
+        let runs =
+            (0..filled).step_by(apart).map(move |start| start..filled.min(start + rounds.blocks));
+        runs.flatten().map(move |place| {
             if u64::from(self.count) > self.bytes { self.at(place.into()) } else { place }
         })
     }

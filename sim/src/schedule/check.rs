@@ -164,7 +164,8 @@ impl Schedule {
         let Shape { nodes, rails, .. } = self.shape;
         let mut kind = Kind::default();
         let mut users: Vec<Option<usize>> = vec![None; 2 * nodes * rails];
-        for (index, transfer) in self.transfers.iter().enumerate() {
+        for index in self.by_phase().into_iter().map(|index| index as usize) {
+            let transfer = &self.transfers[index];
             for (node, side) in transfer.ends(nodes) {
                 let Some(before) =
                     users[(2 * node.index() + side) * rails + transfer.rail.index()].replace(index)
@@ -172,7 +173,9 @@ impl Schedule {
                     continue;
                 };
                 let other = &self.transfers[before];
-                if other.step == transfer.step
+                let last = self.rounds.later(other, self.repeats(other) - 1).step;
+                if self.rounds.phase(other.step) == self.rounds.phase(transfer.step)
+                    && transfer.step <= last
                     && (other.src, other.dst) != (transfer.src, transfer.dst)
                 {
                     kind.add(Some(self.line(index)), || {

@@ -174,6 +174,8 @@ impl Schedule {
             shape,
             blocks: Blocks::new(shape.bytes, blocks.unwrap_or(highest + 1)),
             transfers,
+            all: Default::default(),
+            rounds: super::Rounds::ONE,
             lines,
             unread,
         })
@@ -181,13 +183,14 @@ impl Schedule {
 
     /// Puts every transfer on a rail, without collisions where a step allows it.
     pub fn assign_rails(&mut self) {
+        *self = self.unrolled().into_owned();
         rails::assign(&mut self.transfers, self.shape.rails);
     }
 
     /// Writes the CSV that [`from_csv`](Self::from_csv) reads.
     pub fn write_csv(&self, mut out: impl Write) -> io::Result<()> {
         writeln!(out, "{}", COLUMNS.join(","))?;
-        self.transfers.iter().try_for_each(|Transfer { step, src, dst, rail, block }| match *dst {
+        self.iter().try_for_each(|Transfer { step, src, dst, rail, block }| match dst {
             NodeId::ALL => writeln!(out, "{step},{},all,{rail},{block}", src.0),
             _ => writeln!(out, "{step},{},{},{rail},{block}", src.0, dst.0),
         })

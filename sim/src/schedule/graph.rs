@@ -23,7 +23,7 @@ pub(super) enum Step<'a> {
 }
 
 impl Schedule {
-    /// Follows one block after another through its transfers. Every node that they name must exist.
+    /// Follows each block of the first round through its transfers. Every node that they name must exist.
     pub(super) fn follow_blocks(&self, mut meet: impl FnMut(Step)) {
         let Shape { nodes, root, .. } = self.shape;
         let mut order: Vec<_> =
@@ -32,7 +32,7 @@ impl Schedule {
         let mut rest = &order[..];
         // For each node, the last block that it got, and how.
         let mut held = vec![None; nodes];
-        for block in self.blocks.all_filled() {
+        for block in self.blocks.first_round(self.rounds) {
             let source = |held: &[Option<(u32, Source)>], node: NodeId| {
                 held[node.index()].filter(|got| got.0 == block).map(|got| got.1)
             };
@@ -55,7 +55,7 @@ impl Schedule {
         }
     }
 
-    /// What each transfer of a checked schedule waits for.
+    /// What each transfer in the first round of a checked schedule waits for.
     pub(crate) fn sources(&self) -> Vec<Source> {
         let mut sources = vec![Source::Start; self.transfers.len()];
         self.follow_blocks(|step| {

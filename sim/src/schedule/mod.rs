@@ -6,14 +6,17 @@ mod csv;
 mod graph;
 mod header;
 mod rails;
+mod rounds;
 mod show;
 
 pub use blocks::Blocks;
 pub use check::{Finding, Findings};
 pub(crate) use graph::Source;
 pub(crate) use rails::colour;
+pub use rounds::Rounds;
 
 use railcast_hw::{NodeId, Rail};
+use std::sync::OnceLock;
 
 /// The most blocks in a message.
 pub const MAX_BLOCKS: u64 = 1 << 24;
@@ -52,6 +55,13 @@ impl Transfer {
         self.receivers(nodes).map(|node| (node, 1)).chain([(self.src, 0)])
     }
 
+    /// The ports that it takes, as numbers below 2 × nodes × rails.
+    pub(crate) fn ports(&self, shape: Shape) -> impl Iterator<Item = usize> + use<> {
+        let rail = self.rail.index();
+        self.ends(shape.nodes)
+            .map(move |(node, side)| (2 * node.index() + side) * shape.rails + rail)
+    }
+
     /// The nodes that receive it, in a cluster of `nodes`.
     pub fn receivers(&self, nodes: usize) -> impl Iterator<Item = NodeId> + use<> {
         let Self { src, dst, .. } = *self;
@@ -61,25 +71,51 @@ impl Transfer {
 }
 
 /// A broadcast as a list of transfers.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug)]
 pub struct Schedule {
     shape: Shape,
     blocks: Blocks,
+    /// Those of the first round, and those of all once somebody has asked for them.
     transfers: Vec<Transfer>,
+    all: OnceLock<Vec<Transfer>>,
+    rounds: Rounds,
     /// Each transfer's line, if they come from a file.
     lines: Vec<u32>,
     /// Warnings of what that file holds that has no effect.
     pub(crate) unread: Vec<String>,
 }
 
+impl PartialEq for Schedule {
+    fn eq(&self, other: &Self) -> bool {
+        (self.shape, self.blocks, &self.lines, &self.unread)
+            == (other.shape, other.blocks, &other.lines, &other.unread)
+            && self.iter().eq(other.iter())
+    }
+}
+
+impl Eq for Schedule {}
+
 impl Schedule {
     /// A schedule of a message in `blocks`, at least 1. Transfers of one step keep their order.
-    pub fn new(shape: Shape, blocks: u32, mut transfers: Vec<Transfer>) -> Self {
+    pub fn new(shape: Shape, blocks: u32, transfers: Vec<Transfer>) -> Self {
+        Self::repeating(shape, blocks, transfers, Rounds::ONE)
+    }
+
+    /// The same from the transfers of a first round. With more `rounds`, those must come by block,
+    /// and no block may be empty.
+    pub(crate) fn repeating(
+        shape: Shape,
+        blocks: u32,
+        mut transfers: Vec<Transfer>,
+        rounds: Rounds,
+    ) -> Self {
         transfers.sort_by_key(|transfer| transfer.step);
         Self {
             shape,
             blocks: Blocks::new(shape.bytes, blocks),
             transfers,
+            all: OnceLock::new(),
+            rounds,
             lines: Vec::new(),
             unread: Vec::new(),
         }
@@ -95,12 +131,15 @@ impl Schedule {
         self.blocks
     }
 
-    /// The transfers, by step.
+    /// The transfers, by step. For a long pipeline that list is large: see [`iter`](Self::iter).
     pub fn transfers(&self) -> &[Transfer] {
-        &self.transfers
+        match self.rounds.count {
+            1 => &self.transfers,
+            _ => self.all.get_or_init(|| self.iter().collect()),
+        }
     }
 
-    /// The transfers whose block is not empty, each with its index.
+    /// The first round's transfers whose block is not empty, each with its index.
     pub(crate) fn filled(&self) -> impl DoubleEndedIterator<Item = (usize, &Transfer)> {
         self.transfers
             .iter()
@@ -110,31 +149,7 @@ impl Schedule {
 
     /// The transfers of each step that has any.
     pub fn steps(&self) -> impl Iterator<Item = &[Transfer]> {
-        self.transfers.chunk_by(|a, b| a.step == b.step)
-    }
-
-    /// Its length in steps of one block per port. A step in which a port sends or receives
-    /// three blocks counts as three.
-    pub fn length(&self) -> u64 {
-        let Shape { nodes, rails, .. } = self.shape;
-        let mut loads = vec![(0, 0); 2 * nodes * rails];
-        let mut longest = |step: &[Transfer]| {
-            let mut most = 0;
-            for transfer in step {
-                for (node, side) in transfer.ends(nodes) {
-                    let port = (2 * node.index() + side) * rails + transfer.rail.index();
-                    let (step, load) = &mut loads[port];
-                    *load = if std::mem::replace(step, transfer.step) == transfer.step {
-                        *load + 1
-                    } else {
-                        1
-                    };
-                    most = most.max(*load);
-                }
-            }
-            most
-        };
-        self.steps().map(&mut longest).sum()
+        self.transfers().chunk_by(|a, b| a.step == b.step)
     }
 
     /// No schedule of point-to-point transfers has a shorter [`length`](Self::length).

@@ -9,15 +9,17 @@ impl Schedule {
         let (mut lines, mut shown) = (0, 0);
         let name_width = format!("node{}", self.shape.nodes - 1).len();
         let block_width = format!("D{}", self.blocks.count() - 1).len();
-        for step in self.steps() {
-            let mut step = step.to_vec();
+        let mut transfers = self.iter().peekable();
+        while let Some(number) = transfers.peek().map(|first| first.step) {
+            let mut step: Vec<_> =
+                std::iter::from_fn(|| transfers.next_if(|next| next.step == number)).collect();
             step.sort_by_key(|transfer| (transfer.src, transfer.rail));
             for (index, sends) in step.chunk_by(|a, b| a.src == b.src).enumerate() {
                 if lines == most_lines {
                     return writeln!(
                         out,
                         "… and {} more transfers; --all shows them",
-                        self.transfers.len() - shown
+                        self.transfer_count() - shown as u64
                     );
                 }
                 if index == 0 {

@@ -8,7 +8,7 @@ use pcap_file::pcapng::blocks::interface_description::{
 use pcap_file::pcapng::{PcapNgWriteError, PcapNgWriter};
 use pcap_file::{DataLink, Endianness};
 use railcast_hw::frame::FCS_BYTES;
-use railcast_hw::{Beat, Cycle, NodeId, Rail};
+use railcast_hw::{Cycle, NodeId, Rail};
 use railcast_waves::Clock;
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -79,11 +79,11 @@ impl<'a> Capture<'a> {
     }
 
     /// Takes a beat that has arrived at `interface`.
-    pub fn take(&mut self, interface: usize, cycle: Cycle, beat: Beat) {
+    pub fn take(&mut self, interface: usize, cycle: Cycle, bytes: &[u8], last: bool) {
         let frame = &mut self.arriving[interface];
         let first = || Captured { cycle, interface: interface as u32, bytes: Vec::new() };
-        beat.append_to(&mut frame.get_or_insert_with(first).bytes);
-        self.held.extend(frame.take_if(|_| beat.last()).map(Reverse));
+        frame.get_or_insert_with(first).bytes.extend_from_slice(bytes);
+        self.held.extend(frame.take_if(|_| last).map(Reverse));
     }
 
     /// Writes the frames whose turn is certain, once all beats before cycle `now` are taken.

@@ -10,9 +10,9 @@ use railcast_hw::frame::Descriptor;
 use railcast_hw::link::LineIn;
 use railcast_hw::node::cpu::Cpu;
 use railcast_hw::node::memory::Memory;
-use railcast_hw::node::{Firmware, Host, NodeIn};
+use railcast_hw::node::{Firmware, Host, Image, NodeIn, Pages};
 use railcast_hw::signal::{Direction, Rails, Signal};
-use railcast_hw::{Config, Module, NodeId, Parts, Probe, Rail, Site};
+use railcast_hw::{Config, Module, NodeId, Parts, Probe, Rail, Site, Width, with_width};
 use std::collections::HashMap;
 use std::fmt;
 
@@ -85,16 +85,22 @@ impl Probe for Lister {
 
 /// The modules of `owner`, in the order in which they are probed.
 fn list(config: &Config, owner: Owner, parts: Option<&Replacements>) -> Vec<Listed> {
+    with_width!(config, W => list_at::<W>(config, owner, parts))
+}
+
+fn list_at<W: Width>(config: &Config, owner: Owner, parts: Option<&Replacements>) -> Vec<Listed> {
     let mut lister = Lister(owner, Vec::new());
     match owner {
         Owner::Node(node) => {
             let cpu = Cpu::new(config, Box::new(NoFirmware), 0..0);
-            let memory = Memory::new(&Config { bytes: 1, ..config.clone() }, []);
+            let image = Image::zeros(1).expect("the host has a page");
+            let memory = Memory::<W>::with_width(config, Pages::holding(image.into()));
             Hardware::new(config, node, cpu, memory, parts)
                 .probe(NodeIn::idle(Rails(0)), &mut lister);
         }
         Owner::Switch(rail) => {
-            let (stock, lines) = (Crossbar::new(config, rail), vec![LineIn::IDLE; config.nodes]);
+            let (stock, lines) =
+                (Crossbar::<W>::with_width(config, rail), vec![LineIn::NONE; config.nodes]);
             let inputs = CrossbarIn { fields: &lines };
             match parts {
                 Some(parts) => lister.module(CROSSBAR, &parts.fit(CROSSBAR, stock), &inputs),

@@ -11,6 +11,7 @@ pub use capture::is_capture;
 pub use instances::Instance;
 pub use options::{Check, LinkEvent, Options, Waves};
 pub use run::Outcome;
+pub(crate) use run::{LEAST_RECORDS, RECORDS_GROWTH};
 
 use crate::cluster::{Cluster, Hardware, Order, Replacements, Slot, Station, Switch, Workload};
 use crate::error::ensure;
@@ -22,15 +23,17 @@ use crate::{Error, Limits, Plan, Result, Scenario, footprint};
 use instances::{CROSSBAR, Owner};
 use railcast_hw::crossbar::Crossbar;
 use railcast_hw::link::{End, Link, Noise};
-use railcast_hw::node::Firmware;
 use railcast_hw::node::cpu::Cpu;
 use railcast_hw::node::memory::Memory;
+use railcast_hw::node::{Firmware, Image};
 use railcast_hw::primitives::stream;
-use railcast_hw::{Cycle, Module, NodeId, Parts, Rail};
+use railcast_hw::{Cycle, Module, NodeId, Parts, Rail, Width};
 use rand::Rng;
 use rayon::prelude::*;
 use std::any::type_name;
 use std::collections::HashMap;
+use std::fs::File;
+use std::io::Read;
 
 /// The host's cores.
 pub(crate) fn cores() -> usize {
@@ -51,7 +54,7 @@ pub struct Simulation {
     workload: Workload,
     replacements: HashMap<Owner, Replacements>,
     limits: Limits,
-    /// The host memory of a run that nothing watches.
+    /// The host memory of a run that nothing watches, and that forgets frames.
     footprint: u64,
 }
 
@@ -65,8 +68,8 @@ impl Simulation {
     pub fn within(scenario: &Scenario, limits: Limits) -> Result<Self> {
         let machine = scenario.machine()?;
         let mut scenario = scenario.clone();
-        let admit = |blocks: u64| limits.admit(footprint::run(&machine, blocks));
-        admit(1)?;
+        let admit = |transfers: u64| limits.admit(footprint::run(&machine, transfers));
+        admit(machine.config.nodes as u64)?;
         let plan = Plan::make(&mut scenario, &machine, limits, admit)?;
         Self::assemble(scenario, machine, Program::Plan(plan), limits)
     }
@@ -80,12 +83,8 @@ impl Simulation {
             "the schedule is for {:?}, but the scenario is {shape:?}",
             schedule.shape()
         );
-        Self::assemble(
-            scenario.clone(),
-            machine,
-            Program::Plan(Plan::checked(schedule)?),
-            Limits::default(),
-        )
+        let plan = Plan::checked(schedule)?.on(scenario, &machine);
+        Self::assemble(scenario.clone(), machine, Program::Plan(plan), Limits::default())
     }
 
     /// Your own firmware on every node, in place of the scenario's algorithm.
@@ -103,30 +102,30 @@ impl Simulation {
         program: Program,
         limits: Limits,
     ) -> Result<Self> {
-        let blocks = if let Program::Plan(plan) = &program {
-            plan.schedule.blocks().filled() as u64
-        } else {
-            1
+        let transfers = match &program {
+            Program::Plan(plan) => Plan::stored_transfers(&plan.schedule),
+            Program::Firmware(_) => 0,
         };
-        let footprint = footprint::run(&machine, blocks);
+        let footprint = footprint::run(&machine, transfers);
         limits.admit(footprint)?;
-        let message = match &scenario.payload.path {
+        let mut message =
+            Image::zeros(machine.config.bytes as usize).map_err(Error::io("the message"))?;
+        match &scenario.payload.path {
             Some(path) => {
-                std::fs::read(path).map_err(Error::io(format!("payload {}", path.display())))?
+                let read = |mut file: File| {
+                    file.read_exact(&mut message).and_then(|()| file.read(&mut [0]))
+                };
+                let more = File::open(path)
+                    .and_then(read)
+                    .map_err(Error::io(format!("payload {}", path.display())))?;
+                ensure!(more == 0, "the payload changed size while it was read");
             }
-            None => {
-                let mut message = vec![0; machine.config.bytes as usize];
-                stream(scenario.seed, "message", 0).fill_bytes(&mut message);
-                message
-            }
-        };
-        ensure!(
-            message.len() as u64 == machine.config.bytes,
-            "the payload changed size while it was read"
-        );
+            None => stream(scenario.seed, "message", 0).fill_bytes(&mut message),
+        }
         scenario.payload.seal(&message)?;
         scenario.bytes = Some(crate::scenario::Size(machine.config.bytes));
-        let (workload, replacements) = (Workload { message, root: machine.root }, HashMap::new());
+        let (workload, replacements) =
+            (Workload { message: message.into(), root: machine.root }, HashMap::new());
         Ok(Self { scenario, machine, program, workload, replacements, limits, footprint })
     }
 
@@ -147,7 +146,7 @@ impl Simulation {
         let (owner, found) = instances::find(&self.machine.config, scope)?;
         let scope = &found.instance.scope;
         ensure!(
-            ![type_name::<Cpu>(), type_name::<Memory>()].contains(&found.type_name),
+            !["cpu", "memory"].contains(&found.site.name),
             "{scope} cannot be replaced: it holds the firmware or the buffer that a run is judged by"
         );
         ensure!(
@@ -191,15 +190,17 @@ impl Simulation {
     }
 
     fn recovery(&self) -> Recovery {
-        Recovery::new(
-            &self.scenario,
-            &self.machine,
-            self.plan().map(|plan| plan.estimate(&crate::cost::Costs::new(&self.machine.config))),
-        )
+        Recovery::new(&self.scenario, &self.machine, self.plan())
     }
 
     /// The cluster at reset. A node's ports are its rails, and a crossbar's its nodes.
-    fn build(&self, order: Order, lead: Cycle, threads: usize, recovery: Recovery) -> Cluster {
+    fn build<W: Width>(
+        &self,
+        order: Order,
+        lead: Cycle,
+        threads: usize,
+        recovery: Recovery,
+    ) -> Cluster<W> {
         let config = &self.machine.config;
         let firmware = match &self.program {
             Program::Plan(plan) => ScheduleFirmware::all(
@@ -210,20 +211,13 @@ impl Simulation {
                 (0..config.nodes as u16).map(|node| make(NodeId(node))).collect()
             }
         };
-        let frames = self.frames_by_port();
         let station = |(node, firmware)| {
-            let (id, frames) =
-                (NodeId(node as u16), &frames[node * config.rails..][..config.rails]);
+            let id = NodeId(node as u16);
             let cpu = Cpu::new(config, firmware, self.machine.life(id));
-            let memory = Memory::new(config, self.workload.initial(id));
+            let memory = Memory::with_width(config, self.workload.buffer(id));
             let node =
                 Hardware::new(config, id, cpu, memory, self.replacements.get(&Owner::Node(id)));
-            Station::new(
-                config,
-                node,
-                Journal::new(config, frames, self.workload.lacking(id)),
-                order,
-            )
+            Station::new(config, node, Journal::new(config, self.workload.lacking(id)), order)
         };
         let switch = |rail: u8| Switch::new(self.crossbar(Rail(rail)), order);
         let rails = 0..config.rails as u8;
@@ -240,32 +234,18 @@ impl Simulation {
         Cluster::new(stations, switches, links, lead, threads)
     }
 
-    fn crossbar(&self, rail: Rail) -> Slot<Crossbar> {
-        let stock = Crossbar::new(&self.machine.config, rail);
+    fn crossbar<W: Width>(&self, rail: Rail) -> Slot<Crossbar<W>> {
+        let stock = Crossbar::with_width(&self.machine.config, rail);
         match self.replacements.get(&Owner::Switch(rail)) {
             Some(parts) => parts.fit(CROSSBAR, stock),
             None => Slot::Stock(stock),
         }
     }
 
-    /// The frames that the plan sends and receives on each port, at index node × rails + rail.
-    fn frames_by_port(&self) -> Vec<[usize; 2]> {
-        let config = &self.machine.config;
-        let mut ports = vec![[0; 2]; config.nodes * config.rails];
-        let Some(Plan { schedule, .. }) = self.plan() else { return ports };
-        for (_, transfer) in schedule.filled() {
-            let bytes = schedule.blocks().range(transfer.block);
-            let frames = (bytes.end - bytes.start).div_ceil(config.max_data().into()) as usize;
-            for (node, side) in transfer.ends(config.nodes) {
-                ports[node.index() * config.rails + transfer.rail.index()][side] += frames;
-            }
-        }
-        ports
-    }
-
-    fn link(&self, node: NodeId, rail: Rail, lead: u64) -> Link {
+    fn link<W: Width>(&self, node: NodeId, rail: Rail, lead: u64) -> Link<W> {
         let (config, faults) = (&self.machine.config, &self.scenario.faults);
-        let mut link = Link::new(config.link_latency, lead, self.machine.link_dies_at(node, rail));
+        let mut link =
+            Link::with_width(config.link_latency, lead, self.machine.link_dies_at(node, rail));
         for (from, purpose) in [(End::Node, "noise up"), (End::Switch, "noise down")] {
             let chosen = faults.flip.iter().filter(|at| {
                 at.place.covers(node, rail) && at.what.received == (from == End::Switch)

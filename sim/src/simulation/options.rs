@@ -1,7 +1,7 @@
 //! How to run, as against what to run. No option changes a result, but for the cycle
 //! in which a stuck run is given up.
 
-use railcast_hw::link::{End, LineIn};
+use railcast_hw::link::End;
 use railcast_hw::{Cycle, NEVER, NodeId, Rail};
 use railcast_waves::Sink;
 use std::io::Write;
@@ -48,7 +48,7 @@ impl<'a> Waves<'a> {
 
 /// What arrives at one end of a link in one cycle.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct LinkEvent {
+pub struct LinkEvent<'a> {
     /// The link's node.
     pub node: NodeId,
     /// Its rail.
@@ -57,8 +57,12 @@ pub struct LinkEvent {
     pub end: End,
     /// The cycle.
     pub cycle: Cycle,
-    /// The beat and the credits.
-    pub line: LineIn,
+    /// The bytes of the beat. None arrives if this is empty.
+    pub bytes: &'a [u8],
+    /// The beat is a frame's last.
+    pub last: bool,
+    /// The credits.
+    pub credits: u8,
 }
 
 /// The options of a run. The default records nothing and uses the cores where that pays.
@@ -81,6 +85,10 @@ pub struct Options<'a> {
     /// Ends the run once the waves are past their last cycle or full. The report then says that
     /// it was stopped.
     pub ends_with_waves: bool,
+    /// Lets a long run forget the frames that its report does not need, so that its memory does not
+    /// grow with them. [`Outcome::departures`](crate::Outcome::departures) and `arrivals` then list
+    /// only those that are left.
+    pub forget_frames: bool,
     /// The plain order of evaluation: every module is clocked in every cycle, by its parent.
     pub no_sleep: bool,
     /// The same, and every parent clocks its children in reverse.

@@ -3,42 +3,49 @@
 use super::instances::{Hierarchy, Owner};
 use super::watchers::{Watchers, count_signals};
 use super::{Check, Options, Simulation, Waves, cores};
-use crate::cluster::{Cluster, Order};
+use crate::cluster::{Cluster, NodeRemains, Order, Station, remains};
 use crate::journal::{Arrival, Departure};
 use crate::kernel::{self, COMPONENTS_PER_THREAD, Port, Status};
-use crate::report::{Ending, Report, Run};
+use crate::report::{Ending, History, Report, Run};
 use crate::scenario::{At, ChosenBit, Place};
 use crate::{Error, Result, footprint, limits};
 use railcast_hw::link::End;
 use railcast_hw::monitor::Violation;
-use railcast_hw::{Cycle, NodeId, Rail, Turn};
+use railcast_hw::{Cycle, NodeId, Rail, Turn, Width, with_width};
 use railcast_waves::{Dump, Trace, explain};
 use std::sync::atomic::Ordering;
 
 /// Cycles before a violation that its dump holds.
 const DUMPED_CYCLES: Cycle = 1000;
 
-/// A finished run: its report, and the cluster as the run left it.
+/// The journals of a run that may forget frames list at least so many before they do.
+pub(crate) const LEAST_RECORDS: usize = 1 << 18;
+/// They forget again once they list so many times what they kept.
+pub(crate) const RECORDS_GROWTH: usize = 3;
+
+/// A finished run: its report, and what it left in the nodes.
 pub struct Outcome {
     /// The results.
     pub report: Report,
-    cluster: Cluster,
+    nodes: Vec<NodeRemains>,
+    /// Indexes into `faults.flip`.
+    unstruck: Vec<usize>,
 }
 
 impl Outcome {
-    /// A node's broadcast buffer.
+    /// A node's broadcast buffer. Unless it equals the message, this takes its size in memory.
     pub fn memory(&self, node: NodeId) -> &[u8] {
-        self.cluster.endpoints.components[node.index()].node.memory().contents()
+        self.nodes[node.index()].buffer.contents()
+    }
+
+    /// The same in pieces, which take no memory once they are dropped.
+    pub fn memory_pages(&self, node: NodeId) -> impl Iterator<Item = Vec<u8>> {
+        self.nodes[node.index()].buffer.pages()
     }
 
     /// The entries of `faults.flip` whose bit never crossed its link.
     pub fn unstruck_flips(&self) -> impl Iterator<Item = &At<ChosenBit>> {
-        self.report.scenario.faults.flip.iter().filter(|at| {
-            let Place::Link(node, rail) = at.place else { return false };
-            let link = self.cluster.link(Port { component: node.0.into(), index: rail.0.into() });
-            link.noise(if at.what.received { End::Switch } else { End::Node })
-                .is_some_and(|noise| noise.unstruck().contains(&at.what.flip))
-        })
+        self.unstruck.iter().filter_map(|&index| self.report.scenario.faults.flip.get(index))
     }
 
     /// What the user should know of the run, beside its plan's warnings.
@@ -49,12 +56,12 @@ impl Outcome {
 
     /// The frames that an adapter sent, in order.
     pub fn departures(&self, node: NodeId, rail: Rail) -> &[Departure] {
-        &self.cluster.endpoints.components[node.index()].journal.ports[rail.index()].departures
+        &self.nodes[node.index()].journal.ports[rail.index()].departures
     }
 
     /// The data frames that an adapter wrote to memory, in order.
     pub fn arrivals(&self, node: NodeId, rail: Rail) -> &[Arrival] {
-        &self.cluster.endpoints.components[node.index()].journal.ports[rail.index()].arrivals
+        &self.nodes[node.index()].journal.ports[rail.index()].arrivals
     }
 }
 
@@ -75,6 +82,10 @@ impl Simulation {
         if options.capture.is_some() || options.links.is_some() {
             memory += footprint::listeners(config, lead);
         }
+        if !options.forget_frames {
+            let blocks = self.plan().map_or(1, |plan| plan.schedule.blocks().filled() as u64);
+            memory = memory.saturating_add(footprint::all_frames(config, blocks));
+        }
         self.limits.admit(memory)?;
 
         let is_long = config.bytes * config.nodes as u64 >= 1 << 20 || config.nodes >= 1024;
@@ -84,21 +95,23 @@ impl Simulation {
             .min(config.nodes / COMPONENTS_PER_THREAD)
             .max(1);
         let threads = limits::most_threads(memory, threads);
+        let run =
+            || with_width!(config, W => self.run_on::<W>(threads, hierarchy.as_ref(), options));
         if threads == 1 {
-            return self.run_on(1, hierarchy.as_ref(), options);
+            return run();
         }
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
         pool.map_err(|error| Error::Input(format!("cannot start {threads} threads: {error}")))?
-            .install(|| self.run_on(threads, hierarchy.as_ref(), options))
+            .install(run)
     }
 
-    fn run_on(
+    fn run_on<W: Width>(
         &self,
         threads: usize,
         hierarchy: Option<&Hierarchy>,
         options: Options,
     ) -> Result<Outcome> {
-        let Options { progress, interrupt, ends_with_waves, .. } = options;
+        let Options { progress, interrupt, ends_with_waves, forget_frames, .. } = options;
         let order = match (options.reverse, options.no_sleep) {
             (true, _) => Order::Plain(Turn::Reverse),
             (_, true) => Order::Plain(Turn::Forward),
@@ -106,27 +119,35 @@ impl Simulation {
         };
         let (recovery, check) = (self.recovery(), options.check.clone());
         let lead = kernel::lead(&self.machine.config, options.window);
-        let mut cluster = self.build(order, lead, threads, recovery);
+        let mut cluster = self.build::<W>(order, lead, threads, recovery);
         let mut watchers = Watchers::attach(&mut cluster, &self.machine, hierarchy, options)?;
         let mut watchdog = Watchdog::new(
             &cluster,
             recovery.patience(&self.machine),
             self.machine.last_start() + recovery.trust_until,
         );
-        let mut ending = None;
+        let (mut ending, mut most_records) = (None, LEAST_RECORDS);
         let written = loop {
-            let status = cluster.advance(ending.is_some());
-            if let Err(error) = watchers.drain(&mut cluster) {
-                break Err(error);
-            }
+            let status = match watchers.advance(&mut cluster, ending.is_some(), threads) {
+                Ok(status) => status,
+                Err(error) => break Err(error),
+            };
             if let Some((check, hierarchy)) = check
                 .as_ref()
                 .zip(hierarchy)
                 .filter(|_| !matches!(ending, Some(Ending::Violation(_))))
                 && let Some((violation, scope)) = watchers.violation(&cluster, hierarchy)
             {
-                ending =
-                    Some(Ending::Violation(self.explain(&violation, &scope, hierarchy, check)?));
+                ending = Some(Ending::Violation(
+                    self.explain::<W>(&violation, &scope, hierarchy, check)?,
+                ));
+            }
+            let stations = &mut cluster.endpoints.components;
+            if forget_frames
+                && cluster.busy_cycles >= watchdog.next_look
+                && stations.iter().map(|station| station.records).sum::<usize>() > most_records
+            {
+                most_records = LEAST_RECORDS.max(RECORDS_GROWTH * self.forget(stations));
             }
             if let Some(breach) = self.breach(&cluster) {
                 ending = Some(Ending::Violation(breach));
@@ -150,23 +171,47 @@ impl Simulation {
         let now = cluster.now();
         let closed = watchers.finish(now);
         let ending = written.and_then(|ending| closed.map(|()| ending))?;
-        cluster.endpoints.components.iter_mut().for_each(|station| station.finish(now));
-        let replaced = self.replaced();
+        let is_unstruck = |at: &At<ChosenBit>| {
+            let Place::Link(node, rail) = at.place else { return false };
+            let link = cluster.link(Port { component: node.0.into(), index: rail.0.into() });
+            link.noise(if at.what.received { End::Switch } else { End::Node })
+                .is_some_and(|noise| noise.unstruck().contains(&at.what.flip))
+        };
+        let flips = &self.scenario.faults.flip;
+        let unstruck = (0..flips.len()).filter(|&index| is_unstruck(&flips[index])).collect();
+        let ((nodes, switches), replaced) = (remains(cluster), self.replaced());
         let run = Run {
             scenario: &self.scenario,
             machine: &self.machine,
             plan: self.plan(),
-            workload: &self.workload,
-            stations: &cluster.endpoints.components,
-            switches: &cluster.switches.components,
+            stations: &nodes,
+            switches: &switches,
             replaced: replaced.as_deref(),
             now,
         };
-        Ok(Outcome { report: Report::new(&run, ending, threads > 1), cluster })
+        Ok(Outcome { report: Report::new(&run, ending), nodes, unstruck })
+    }
+
+    /// Drops the journals' records that no critical path can reach. Returns how many are left.
+    fn forget<W: Width>(&self, stations: &mut [Station<W>]) -> usize {
+        let (config, blocks) =
+            (&self.machine.config, self.plan().map(|plan| plan.schedule.blocks()));
+        let journals = stations.iter().map(|station| &station.journal).collect();
+        let mut kept = History { config, journals, blocks }.reachable().into_iter();
+        for station in &mut *stations {
+            station
+                .journal
+                .ports
+                .iter_mut()
+                .zip(&mut kept)
+                .for_each(|(log, kept)| log.forget(config, kept));
+            station.records = station.journal.records();
+        }
+        stations.iter().map(|station| station.records).sum()
     }
 
     /// What a foreign module has driven that its neighbours could not take.
-    fn breach(&self, cluster: &Cluster) -> Option<String> {
+    fn breach<W: Width>(&self, cluster: &Cluster<W>) -> Option<String> {
         let breaches = self.replacements.keys().filter_map(|owner| match *owner {
             Owner::Node(node) => {
                 let cycle = cluster.endpoints.components[node.index()].breach?;
@@ -184,7 +229,7 @@ impl Simulation {
     }
 
     /// Runs again up to a violation, this time recording its module.
-    fn explain(
+    fn explain<W: Width>(
         &self,
         violation: &Violation,
         scope: &str,
@@ -193,15 +238,14 @@ impl Simulation {
     ) -> Result<String> {
         let lead = kernel::lead(&self.machine.config, None);
         let (mut cluster, mut trace) =
-            (self.build(Order::Fast, lead, 1, self.recovery()), Trace::default());
+            (self.build::<W>(Order::Fast, lead, 1, self.recovery()), Trace::default());
         let cycles = violation.cycle.saturating_sub(DUMPED_CYCLES)..violation.cycle + 1;
         let waves = Some(Waves { cycles, ..Waves::new(&mut trace, scope) });
         let options = Options { waves, ..Options::default() };
         let mut watchers = Watchers::attach(&mut cluster, &self.machine, Some(hierarchy), options)?;
         let mut status = Status::Running;
         while cluster.now() <= violation.cycle && status == Status::Running {
-            status = cluster.advance(true);
-            watchers.drain(&mut cluster)?;
+            status = watchers.advance(&mut cluster, true, 1)?;
         }
         watchers.finish(cluster.now())?;
         trace
@@ -224,17 +268,21 @@ struct Watchdog {
 }
 
 impl Watchdog {
-    fn new(cluster: &Cluster, patience: Cycle, grace: Cycle) -> Self {
+    fn new<W: Width>(cluster: &Cluster<W>, patience: Cycle, grace: Cycle) -> Self {
         let total = Self::lacking(cluster);
         Self { patience, grace, total, lacking: total, progress_at: 0, next_look: 0 }
     }
 
-    fn lacking(cluster: &Cluster) -> u64 {
+    fn lacking<W: Width>(cluster: &Cluster<W>) -> u64 {
         cluster.endpoints.components.iter().map(|station| station.journal.lacking).sum()
     }
 
     /// Whether its patience has run out. It looks at all nodes seldom enough to cost nothing.
-    fn look(&mut self, cluster: &Cluster, progress: Option<&(dyn Fn(f64) + Sync)>) -> bool {
+    fn look<W: Width>(
+        &mut self,
+        cluster: &Cluster<W>,
+        progress: Option<&(dyn Fn(f64) + Sync)>,
+    ) -> bool {
         if cluster.busy_cycles < self.next_look {
             return false;
         }

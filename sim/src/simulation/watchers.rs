@@ -6,12 +6,13 @@ use super::selection::Selection;
 use super::{LinkEvent, Options, Waves};
 use crate::cluster::{Cluster, Tap, Watch};
 use crate::error::ensure;
+use crate::kernel::Status;
 use crate::scenario::Machine;
 use crate::{Error, Result};
-use railcast_hw::link::End;
+use railcast_hw::link::{End, LineIn};
 use railcast_hw::monitor::{Monitors, Violation};
 use railcast_hw::signal::Signal;
-use railcast_hw::{Config, Cycle, NodeId, Rail};
+use railcast_hw::{Config, Cycle, NodeId, Rail, Width};
 use railcast_waves::{Recorder, Sink, Variable};
 
 /// Checks what `waves` asks for, and counts the signals.
@@ -26,6 +27,10 @@ pub(super) fn count_signals(config: &Config, hierarchy: &Hierarchy, waves: &Wave
 
 pub(super) struct Watchers<'a> {
     sink: Option<&'a mut (dyn Sink + Send)>,
+    /// A clone of each recorder, with its changes of the windows that have ended. Those before cycle
+    /// `known` are all there.
+    changes: Vec<Recorder>,
+    known: Cycle,
     capture: Option<Capture<'a>>,
     links: Option<&'a (dyn Fn(LinkEvent) + Sync)>,
     /// The nodes that have a tap.
@@ -35,8 +40,8 @@ pub(super) struct Watchers<'a> {
 
 impl<'a> Watchers<'a> {
     /// `hierarchy` is needed for waves and monitors.
-    pub fn attach(
-        cluster: &mut Cluster,
+    pub fn attach<W: Width>(
+        cluster: &mut Cluster<W>,
         machine: &Machine,
         hierarchy: Option<&Hierarchy>,
         options: Options<'a>,
@@ -45,20 +50,25 @@ impl<'a> Watchers<'a> {
         let mut selection =
             waves.as_ref().map(|waves| Selection::new(&waves.signals)).transpose()?;
         let recorded = waves.as_ref().map_or(0..0, |waves| waves.cycles.clone());
-        let mut variables = Vec::new();
-        let mut watch = |(scope, signals): (String, &[Signal])| {
-            let chosen = selection.as_mut().map(|selection| selection.choose(&scope, signals));
-            let recorder = chosen.filter(|chosen| !chosen.is_empty()).map(|chosen| {
-                let recorder = Recorder::new(variables.len(), chosen.iter().copied());
-                let variable =
-                    |signal: &Signal| Variable { scope: scope.clone(), signal: signal.clone() };
-                variables.extend(chosen.into_iter().map(variable));
-                recorder
-            });
-            Watch {
-                recorder,
-                monitors: check.as_ref().map(|check| Monitors::new(signals, check.gap_bytes)),
+        let (mut variables, mut changes) = (Vec::new(), Vec::new());
+        let mut tap_of = |hierarchy: &Hierarchy, owner: Owner| {
+            let (first, mut words, mut watches) = (variables.len(), 0, Vec::new());
+            // The chosen signals, with their places in the sample of all modules.
+            let mut placed = Vec::new();
+            for (scope, signals) in hierarchy.modules(owner) {
+                let chosen = selection.as_mut().map(|selection| selection.choose(&scope, signals));
+                let is_sampled = check.is_some() || chosen.iter().any(|chosen| !chosen.is_empty());
+                for signal in chosen.into_iter().flatten() {
+                    placed.push(Signal { word: words + signal.word, ..signal.clone() });
+                    variables.push(Variable { scope: scope.clone(), signal: signal.clone() });
+                }
+                words += signals.last().filter(|_| is_sampled).map_or(0, |last| last.words().end);
+                let monitors = check.as_ref().map(|check| Monitors::new(signals, check.gap_bytes));
+                watches.push(Watch { is_sampled, monitors });
             }
+            let recorder = (!placed.is_empty()).then(|| Recorder::new(first, &placed));
+            changes.extend(recorder.clone());
+            (words != 0).then(|| Box::new(Tap::new(watches, recorder, recorded.clone())))
         };
         let (stations, switches) =
             (&mut cluster.endpoints.components, &mut cluster.switches.components);
@@ -67,10 +77,7 @@ impl<'a> Watchers<'a> {
         for ((tap, owner), hierarchy) in
             taps.zip(Owner::all(&machine.config)).zip(hierarchy.into_iter().cycle())
         {
-            let watches: Vec<_> = hierarchy.modules(owner).map(&mut watch).collect();
-            if check.is_some() || watches.iter().any(|watch| watch.recorder.is_some()) {
-                *tap = Some(Box::new(Tap::new(watches, recorded.clone())));
-            }
+            *tap = tap_of(hierarchy, owner);
         }
         let tapped = (0..stations.len()).filter(|&node| stations[node].tap.is_some()).collect();
 
@@ -86,58 +93,73 @@ impl<'a> Watchers<'a> {
             .map_err(Error::io("the waves"))?;
         let capture = capture.map(|out| Capture::new(out, machine)).transpose();
         let capture = capture.map_err(Error::io("the capture"))?;
-        Ok(Self { sink, capture, links, tapped, end: recorded.end })
+        Ok(Self { sink, changes, known: 0, capture, links, tapped, end: recorded.end })
     }
 
     /// Hands on what has crossed the links.
-    fn drain_links(&mut self, cluster: &mut Cluster) -> Result<()> {
+    fn drain_links<W: Width>(&mut self, cluster: &mut Cluster<W>) -> Result<()> {
         let rails = cluster.switches.components.len();
-        let mut hear = |event: LinkEvent| {
-            let LinkEvent { node, rail, end, cycle, line } = event;
+        let mut bytes = Vec::new();
+        let mut hear = |node: usize, rail: usize, end: End, cycle: Cycle, line: LineIn<W>| {
+            bytes.clear();
+            line.line_rx.append_to(&mut bytes);
+            let (bytes, last, credits) = (&bytes[..], line.line_rx.last(), line.line_tx_credit);
             if let Some(capture) =
                 self.capture.as_mut().filter(|_| end == End::Node && line.line_rx.valid())
             {
-                capture.take(node.index() * rails + rail.index(), cycle, line.line_rx);
+                capture.take(node * rails + rail, cycle, bytes, last);
             }
+            let (node, rail) = (NodeId(node as u16), Rail(rail as u8));
+            let event = LinkEvent { node, rail, end, cycle, bytes, last, credits };
             self.links.iter_mut().for_each(|listener| listener(event));
         };
         for (node, (rail, cycle, line)) in cluster.endpoints.drain_logs() {
-            hear(LinkEvent {
-                node: NodeId(node as u16),
-                rail: Rail(rail as u8),
-                end: End::Node,
-                cycle,
-                line,
-            });
+            hear(node, rail, End::Node, cycle, line);
         }
         for (rail, (node, cycle, line)) in cluster.switches.drain_logs() {
-            hear(LinkEvent {
-                node: NodeId(node as u16),
-                rail: Rail(rail as u8),
-                end: End::Switch,
-                cycle,
-                line,
-            });
+            hear(node, rail, End::Switch, cycle, line);
         }
         let written = self.capture.as_mut().map_or(Ok(()), |capture| capture.write(cluster.now()));
         written.map_err(Error::io("the capture"))
     }
 
-    /// Writes all that happened before the nodes' present cycle.
-    pub fn drain(&mut self, cluster: &mut Cluster) -> Result<()> {
-        let now = cluster.now();
+    /// Runs a window of `cluster`, and meanwhile writes the waves of the window before, on another
+    /// thread if there are `threads`. `level` is as in [`Cluster::advance`].
+    pub fn advance<W: Width>(
+        &mut self,
+        cluster: &mut Cluster<W>,
+        level: bool,
+        threads: usize,
+    ) -> Result<Status> {
+        let (status, written) = if threads > 1 && self.sink.is_some() {
+            let (written, status) = rayon::join(|| self.write_waves(), || cluster.advance(level));
+            (status, written)
+        } else {
+            (cluster.advance(level), self.write_waves())
+        };
+        written?;
         if self.capture.is_some() || self.links.is_some() {
             self.drain_links(cluster)?;
         }
+        if let Some(sink) = &self.sink {
+            let recorders = taps(cluster, &self.tapped).filter_map(|tap| tap.recorder.as_mut());
+            recorders.zip(&mut self.changes).for_each(|(own, clone)| own.pass_to(clone));
+            if sink.is_full() {
+                taps(cluster, &self.tapped).for_each(|tap| tap.recorded = 0..0);
+            }
+            self.known = cluster.now();
+        }
+        Ok(status)
+    }
+
+    /// Writes the changes that are `known`.
+    fn write_waves(&mut self) -> Result<()> {
         let Some(sink) = &mut self.sink else { return Ok(()) };
-        let watches = taps(cluster, &self.tapped).flat_map(|tap| &mut tap.watches);
-        let mut recorders: Vec<_> = watches
-            .filter_map(|watch| watch.recorder.as_mut())
-            .filter(|recorder| recorder.next_cycle().is_some())
-            .collect();
+        let mut recorders: Vec<_> =
+            self.changes.iter_mut().filter(|recorder| recorder.next_cycle().is_some()).collect();
         let next_of = |recorder: &Recorder| recorder.next_cycle().unwrap_or(Cycle::MAX);
         let mut nexts: Vec<_> = recorders.iter().map(|recorder| next_of(recorder)).collect();
-        while let Some(cycle) = nexts.iter().copied().min().filter(|&cycle| cycle < now) {
+        while let Some(cycle) = nexts.iter().copied().min().filter(|&cycle| cycle < self.known) {
             sink.advance(cycle).map_err(Error::io("the waves"))?;
             for (next, recorder) in
                 nexts.iter_mut().zip(&mut recorders).filter(|(next, _)| **next == cycle)
@@ -145,9 +167,6 @@ impl<'a> Watchers<'a> {
                 recorder.drain_cycle(*sink);
                 *next = next_of(recorder);
             }
-        }
-        if sink.is_full() {
-            taps(cluster, &self.tapped).for_each(|tap| tap.recorded = 0..0);
         }
         Ok(())
     }
@@ -158,9 +177,9 @@ impl<'a> Watchers<'a> {
     }
 
     /// The earliest broken rule before the nodes' present cycle, and its module's scope.
-    pub fn violation(
+    pub fn violation<W: Width>(
         &self,
-        cluster: &Cluster,
+        cluster: &Cluster<W>,
         hierarchy: &Hierarchy,
     ) -> Option<(Violation, String)> {
         let (stations, switches) = (&cluster.endpoints.components, &cluster.switches.components);
@@ -177,17 +196,23 @@ impl<'a> Watchers<'a> {
     }
 
     /// Closes the files of a run that ends before cycle `end`.
-    pub fn finish(self, end: Cycle) -> Result<()> {
+    pub fn finish(mut self, end: Cycle) -> Result<()> {
+        let written = self.write_waves();
         let waves = self
             .sink
             .map_or(Ok(()), |sink| sink.finish(end.min(self.end)))
             .map_err(Error::io("the waves"));
-        waves.and(self.capture.map_or(Ok(()), Capture::finish).map_err(Error::io("the capture")))
+        written
+            .and(waves)
+            .and(self.capture.map_or(Ok(()), Capture::finish).map_err(Error::io("the capture")))
     }
 }
 
 /// The taps of the `tapped` nodes, then the crossbars'.
-fn taps<'c>(cluster: &'c mut Cluster, tapped: &[usize]) -> impl Iterator<Item = &'c mut Tap> {
+fn taps<'c, W: Width>(
+    cluster: &'c mut Cluster<W>,
+    tapped: &[usize],
+) -> impl Iterator<Item = &'c mut Tap> {
     let (mut stations, mut next) = (cluster.endpoints.components.iter_mut(), 0);
     let of_nodes = tapped.iter().filter_map(move |&node| {
         stations.nth(node - std::mem::replace(&mut next, node + 1))?.tap.as_deref_mut()

@@ -15,9 +15,9 @@ use crate::{Limits, Result, Scenario};
 use latency::Latencies;
 use railcast_hw::crossbar::Crossbar;
 use railcast_hw::frame::{GAP_BYTES, MIN_BYTES};
-use railcast_hw::link::{ByteTime, Credits, Link};
+use railcast_hw::link::{Credits, LineTime, Link};
 use railcast_hw::primitives::stream;
-use railcast_hw::{Config, Cycle, NEVER, Policy, Queues, Rail};
+use railcast_hw::{Config, Cycle, NEVER, Policy, Queues, Rail, Width, with_width};
 use rand::seq::SliceRandom;
 use serde::Serialize;
 use serde_json::json;
@@ -115,18 +115,24 @@ impl Traffic {
     /// sink that takes each beat at once.
     pub fn measure(&self, scenario: &Scenario, limits: Limits) -> Result<Measurement> {
         let config = self.check(scenario, limits)?;
+        Ok(with_width!(config, W => self.measure_at::<W>(&config)))
+    }
+
+    fn measure_at<W: Width>(&self, config: &Config) -> Measurement {
         let (ports, latency, lead) =
-            (config.nodes, config.link_latency, kernel::lead(&config, None));
+            (config.nodes, config.link_latency, kernel::lead(config, None));
         let slot_bytes = u64::from(self.frame + GAP_BYTES);
-        let cycles = self.cycles.unwrap_or(500 * slot_bytes);
+        let frames = |count: u64| (count * slot_bytes).div_ceil(W::BYTES.into());
+        let cycles = self.cycles.unwrap_or(frames(4000));
         let warm_up =
-            self.warm_up.unwrap_or(cycles / 4 + 2 * latency + config.switch.latency + slot_bytes);
+            self.warm_up.unwrap_or(cycles / 4 + 2 * latency + config.switch.latency + frames(8));
         let measured = warm_up..warm_up + cycles;
 
         let terminal = |source| Terminal::new(source, measured.clone(), latency);
-        let terminals = self.sources(&config).into_iter().map(terminal).collect();
-        let switch = Switch::new(Slot::Stock(Crossbar::new(&config, Rail(0))), Order::Fast);
-        let links = (0..ports).map(|port| (port, 0, Link::new(latency, lead, NEVER)));
+        let terminals = self.sources(config).into_iter().map(terminal).collect();
+        let switch =
+            Switch::new(Slot::Stock(Crossbar::<W>::with_width(config, Rail(0))), Order::Fast);
+        let links = (0..ports).map(|port| (port, 0, Link::with_width(latency, lead, NEVER)));
         let mut kernel = Kernel::new(terminals, vec![switch], links, lead, 1);
         let (mut frames_by_input, mut latencies) = (vec![0; ports], Latencies::default());
         let mut status = Status::Running;
@@ -138,12 +144,12 @@ impl Traffic {
         }
 
         let terminals = &kernel.endpoints.components;
-        let share = |busy: u64| busy as f64 / (8 * cycles) as f64;
+        let share = |busy: u64| busy as f64 / LineTime::of(cycles).0 as f64;
         let frames: u64 = frames_by_input.iter().sum();
         let squares: f64 = frames_by_input.iter().map(|&count| (count as f64).powi(2)).sum();
         let keeps_up =
-            |source: &Source| source.born().cycle() + cycles / MOST_BACKLOG >= measured.end;
-        Ok(Measurement {
+            |source: &Source| source.born::<W>().cycle() + cycles / MOST_BACKLOG >= measured.end;
+        Measurement {
             ports,
             queues: config.switch.queues,
             arbiter: config.switch.arbiter,
@@ -163,7 +169,7 @@ impl Traffic {
             settled: latencies.is_steady()
                 && terminals.iter().all(|terminal| keeps_up(&terminal.source)),
             frames_by_input,
-        })
+        }
     }
 
     fn sources(&self, config: &Config) -> Vec<Source> {
@@ -183,7 +189,7 @@ impl Traffic {
                 slot: 0,
                 destination: if self.pattern == Pattern::Permutation { next } else { 0 },
                 credits: Credits::new(config.switch.buffer, config.max_beats()),
-                free: ByteTime(0),
+                free: LineTime(0),
                 sent: 0,
             })
             .collect();

@@ -1,9 +1,9 @@
 //! A seeded source of frames, with an unbounded queue.
 
 use railcast_hw::frame::{GAP_BYTES, Mac};
-use railcast_hw::link::{ByteTime, Credits};
+use railcast_hw::link::{Credits, LineTime};
 use railcast_hw::primitives::Stream;
-use railcast_hw::{Beat, Cycle, NodeId, Rail};
+use railcast_hw::{Beat, Cycle, NodeId, Rail, Width};
 use rand::RngExt;
 use serde::Serialize;
 
@@ -38,8 +38,8 @@ pub(super) struct Source {
     pub slot: u64,
     pub destination: u16,
     pub credits: Credits,
-    /// The byte time at which the line is free, and the beats of this frame so far.
-    pub free: ByteTime,
+    /// The time at which the line is free, and the beats of this frame so far.
+    pub free: LineTime,
     pub sent: u32,
 }
 
@@ -60,34 +60,39 @@ impl Source {
         }
     }
 
-    /// The byte time at which the head of the queue is born.
-    pub fn born(&self) -> ByteTime {
-        ByteTime(self.slot.saturating_mul((self.frame_bytes + GAP_BYTES).into()))
+    /// The time at which the head of the queue is born.
+    pub fn born<W: Width>(&self) -> LineTime {
+        LineTime(0).plus::<W>(self.slot.saturating_mul((self.frame_bytes + GAP_BYTES).into()))
     }
 
-    /// The beat for cycle `now`. A frame's second beat is its source, and its third its birth.
+    /// The beat for cycle `now`. A frame starts with eight bytes each for its destination, its
+    /// source and its birth.
     #[inline(always)]
-    pub fn beat(&mut self, now: Cycle) -> Beat {
-        let born = self.born();
-        let data = match self.sent {
-            0 if born.max(self.free).cycle() > now || !self.credits.allow_frame() => {
-                return Beat::IDLE;
+    pub fn beat<W: Width>(&mut self, now: Cycle) -> Beat<W> {
+        let born = self.born::<W>();
+        if self.sent == 0 {
+            if born.max(self.free).cycle() > now || !self.credits.allow_frame() {
+                return Beat::NONE;
             }
-            0 => {
-                self.free = born.max(self.free).start(now).after(self.frame_bytes, 0);
-                Mac::of(Rail(0), NodeId(self.destination)).0
-            }
-            1 => self.port.into(),
-            _ => born.cycle(),
-        };
+            self.free = born.max(self.free).start(now).after::<W>(self.frame_bytes, 0);
+        }
+        let (mut data, first) = (W::ZERO, self.sent * W::BYTES / 8);
+        for index in 0..3.min(W::BYTES / 8) {
+            let part = match first + index {
+                0 => Mac::of(Rail(0), NodeId(self.destination)).0,
+                1 => self.port.into(),
+                _ => born.cycle(),
+            };
+            data.set_part(index as usize, part);
+        }
         self.credits.spend();
-        let left = self.frame_bytes - 8 * self.sent;
-        if left > 8 {
+        let left = self.frame_bytes - W::BYTES * self.sent;
+        if left > W::BYTES {
             self.sent += 1;
             return Beat::full(data);
         }
         self.sent = 0;
         self.draw(self.slot + 1);
-        Beat::tail(data, left)
+        Beat::ending(data, left)
     }
 }

@@ -3,33 +3,46 @@
 use super::latency::{BATCHES, Latencies};
 use super::source::Source;
 use crate::kernel::{Component, Endpoint, Ports, Rest};
-use railcast_hw::link::{ByteTime, LineOut};
-use railcast_hw::{Beat, Cycle};
+use railcast_hw::link::{LineOut, LineTime};
+use railcast_hw::{Beat, Cycle, Width};
+use std::marker::PhantomData;
 use std::ops::Range;
 
 /// A frame that came out while it was measured: its source, its batch and its latency.
 pub(super) type Delivery = (usize, usize, Cycle);
 
 /// The sink takes each beat at once. It is done when the measured cycles end.
-pub(super) struct Terminal {
+pub(super) struct Terminal<W> {
     pub source: Source,
-    /// The measured byte times that the sink's frames and their gaps took.
+    /// The measured time that the sink's frames and their gaps took.
     pub busy: u64,
     delivered: Vec<Delivery>,
     /// When the sink's last frame and its gap end.
-    free: ByteTime,
+    free: LineTime,
     /// The beat within the present frame, and that frame's source.
     place: u32,
     from: usize,
     measured: Range<Cycle>,
     link_latency: Cycle,
     now: Cycle,
+    width: PhantomData<W>,
 }
 
-impl Terminal {
+impl<W: Width> Terminal<W> {
     pub fn new(source: Source, measured: Range<Cycle>, link_latency: Cycle) -> Self {
-        let (free, delivered) = (ByteTime(0), Vec::new());
-        Self { source, busy: 0, delivered, free, place: 0, from: 0, measured, link_latency, now: 0 }
+        let (free, delivered) = (LineTime(0), Vec::new());
+        Self {
+            source,
+            busy: 0,
+            delivered,
+            free,
+            place: 0,
+            from: 0,
+            measured,
+            link_latency,
+            now: 0,
+            width: PhantomData,
+        }
     }
 
     /// Counts the frames that have come out since the last call.
@@ -40,30 +53,33 @@ impl Terminal {
         }
     }
 
-    fn take(&mut self, now: Cycle, beat: Beat) {
+    fn take(&mut self, now: Cycle, beat: Beat<W>) {
         let Range { start: first, end } = self.measured;
-        match self.place {
-            0 => {
-                let start = self.free.start(now);
-                self.free = start.after(self.source.frame_bytes, 0);
-                let [start, free] = [start, self.free]
-                    .map(|time| time.clamp(ByteTime::of(first), ByteTime::of(end)));
-                self.busy += free.0 - start.0;
-            }
-            1 => self.from = beat.data() as usize,
-            2 if now >= first => {
-                let batch = (now - first) * BATCHES as Cycle / (end - first);
-                let latency = now - 2 - 2 * self.link_latency - beat.data();
-                self.delivered.push((self.from, batch as usize, latency));
-            }
-            _ => {}
+        if self.place == 0 {
+            let start = self.free.start(now);
+            self.free = start.after::<W>(self.source.frame_bytes, 0);
+            let [start, free] =
+                [start, self.free].map(|time| time.clamp(LineTime::of(first), LineTime::of(end)));
+            self.busy += free.0 - start.0;
+        }
+        let parts = W::BYTES / 8;
+        let part = |index: u32| {
+            (self.place == index / parts).then(|| beat.data().part((index % parts) as usize))
+        };
+        self.from = part(1).map_or(self.from, |from| from as usize);
+        if let Some(born) = part(2).filter(|_| now >= first) {
+            let batch = (now - first) * BATCHES as Cycle / (end - first);
+            let latency = now - Cycle::from(self.place) - 2 * self.link_latency - born;
+            self.delivered.push((self.from, batch as usize, latency));
         }
         self.place = if beat.last() { 0 } else { self.place + 1 };
     }
 }
 
-impl Component for Terminal {
-    fn run(&mut self, ports: &mut Ports, cycles: Range<Cycle>, _: bool) -> Rest {
+impl<W: Width> Component for Terminal<W> {
+    type Width = W;
+
+    fn run(&mut self, ports: &mut Ports<W>, cycles: Range<Cycle>, _: bool) -> Rest {
         let (link, end) = (&mut *ports.links[0], cycles.end.min(self.measured.end));
         for now in cycles.start..end {
             let line = link.take(ports.end, now);
@@ -80,7 +96,7 @@ impl Component for Terminal {
     }
 }
 
-impl Endpoint for Terminal {
+impl<W: Width> Endpoint for Terminal<W> {
     fn done_at(&self) -> Option<Cycle> {
         (self.now == self.measured.end).then_some(self.now)
     }

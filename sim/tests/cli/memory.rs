@@ -42,6 +42,7 @@ fn the_least_cap_that_admits_a_command_holds() {
         "run --nodes 512 --bytes 4KiB --check --pcap x.pcapng",
         "run --nodes 512 --bytes 4KiB --waves x.vcd",
         "run --nodes 64 --bytes 64KiB --waves x.fst --set link.latency=2us",
+        "run --preset 400g --nodes 64 --bytes 16MiB",
         "plan --nodes 1024 --bytes 1MiB --algorithm pipelined-exchange",
         "compare --nodes 128 --bytes 16KiB",
         "sweep --nodes 256 --bytes 32KiB --vary seed=1,2,3,4",
@@ -61,4 +62,25 @@ fn the_least_cap_that_admits_a_command_holds() {
         let peak: u64 = shell.read("peak").trim().parse().unwrap();
         assert!((300 * cap..1126 * cap).contains(&peak), "{command}: {peak} KiB for {cap} MiB");
     }
+}
+
+#[test]
+#[ignore = "needs GNU time"]
+fn memory_grows_with_the_message_but_not_with_its_copies_blocks_or_frames() {
+    let shell = Shell::new();
+    let peak = |bytes: &str| {
+        shell.ok(&format!("env time -f %M -o peak railcast run --preset 100g --nodes 32 --set link.max_frame=512 --bytes {bytes}"));
+        shell.read("peak").trim().parse::<u64>().unwrap()
+    };
+    assert!(peak("24MiB") < peak("8MiB") + 2 * (16 << 10), "KiB");
+}
+
+#[test]
+fn a_plan_of_any_size_is_short_and_takes_little_memory() {
+    let (shell, plan) =
+        (Shell::new(), "railcast plan --preset 400g --nodes 64 --bytes 1TiB --max-memory 64MiB");
+    let (text, json) = (shell.ok(plan), shell.json(0, &format!("{plan} --json")));
+    assert!(text.lines().count() < 60 && text.contains("estimate by the cost model"), "{text}");
+    assert_eq!(json["transfers"], 63 * json["blocks"].as_u64().unwrap());
+    assert!(json["estimated_cycles"].as_u64() > json["wire_bound_cycles"].as_u64());
 }

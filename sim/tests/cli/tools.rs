@@ -65,6 +65,21 @@ fn tshark_accepts_every_fcs_and_the_dissector_reads_the_header() {
 }
 
 #[test]
+#[ignore = "needs tshark"]
+fn tshark_accepts_the_fcs_of_every_length_on_a_wide_path() {
+    let shell = Shell::new();
+    for width in [512, 1024] {
+        let run = format!("railcast run --nodes 2 --algorithm direct --set link.width={width}");
+        let printed = shell.ok(&format!(
+            "for bytes in $(seq 170); do {run} --bytes $bytes --pcap - 2>/dev/null; done > x.pcapng
+             {run} --bytes 20000 --preset 400g --set link.max_frame=9216 --pcap - >> x.pcapng
+             tshark -n -r x.pcapng -o eth.check_fcs:TRUE -T fields -e eth.fcs.status"
+        ));
+        assert_eq!(printed, "1\n".repeat(173));
+    }
+}
+
+#[test]
 #[ignore = "needs GNU parallel"]
 fn gnu_parallel_runs_the_shards() {
     let (shell, sweep) = (Shell::new(), "railcast sweep --bytes 999 --vary nodes=2,3,4,5,6");

@@ -102,15 +102,12 @@ fn a_ports_sending_and_overhead_are_what_its_line_shows() {
     ] {
         let (report, events) = crate::links(&crate::simulation(settings), Default::default());
         for port in &report.ports {
-            let is_its = |event: &&railcast::LinkEvent| {
-                (event.node, event.rail, event.end)
-                    == (port.node, port.rail, railcast::hw::link::End::Switch)
-            };
-            let beats: Vec<_> =
-                events.iter().filter(is_its).map(|event| event.line.line_rx).collect();
-            let frames = beats.iter().filter(|beat| beat.last()).count() as u64;
+            let place = (port.node.0, port.rail.0, railcast::hw::link::End::Switch as u8);
+            let its =
+                events.iter().filter(|((_, node, rail, end), ..)| (*node, *rail, *end) == place);
+            let frames = its.clone().filter(|(_, _, last, _)| *last).count() as u64;
             let byte_times =
-                beats.iter().map(|beat| u64::from(beat.size())).sum::<u64>() + 20 * frames;
+                its.map(|(_, bytes, ..)| bytes.len() as u64).sum::<u64>() + 20 * frames;
             // A frame that follows a pause loses the odd bytes of the gap before it.
             let busy = 8 * (port.sending + port.overhead);
             assert!(

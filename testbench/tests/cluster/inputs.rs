@@ -82,7 +82,11 @@ fn senseless_settings_are_refused_with_the_cause() {
         ),
         ("faults.fail=node1@5", "a time needs its unit"),
         ("link.latancy=1ns", "unknown key `link.latancy`; did you mean `link.latency`?"),
-        ("bandwidth=1GB/s", "did you mean `memory.bandwidth`?"),
+        ("bandwidth=1GB/s", "did you mean `memory.bandwidth` or `adapter.bandwidth`?"),
+        ("link.width=128", "must be 64, 512 or 1024"),
+        ("link.max_frame=9217", "the limit is 64 to 9216"),
+        ("preset=800g", "no such preset"),
+        ("adapter.bandwidth=1B/s", "less than the limit"),
         ("algorithm=tree", "unknown algorithm `tree`; did you mean `trees`?"),
     ];
     for (settings, cause) in cases {

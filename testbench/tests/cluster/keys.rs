@@ -29,6 +29,14 @@ fn every_key_has_its_effect() {
     );
     let voq = format!("{CONTENDED} switch.queues=voq switch.slot=192");
     let cases: &[(&str, &str, &str, Effect)] = &[
+        ("preset", "100g", "bytes=1MiB", |before, after| {
+            after.rails == 4 && after.time_ns.unwrap() < before.time_ns.unwrap() / 8.0
+        }),
+        ("link.width", "512", "algorithm=direct", |before, after| {
+            after.wire_bound_cycles == before.wire_bound_cycles.div_ceil(8) && FASTER(before, after)
+        }),
+        ("adapter.completions", "command", "algorithm=direct cpu.action_time=5us", FASTER),
+        ("adapter.bandwidth", "1GB/s", "", SLOWER),
         ("nodes", "7", "algorithm=direct", |before, after| after.frames == 2 * before.frames),
         ("rails", "1", "algorithm=direct", |before, after| {
             after.wire_bound_cycles / 3 + 1 == before.wire_bound_cycles && SLOWER(before, after)

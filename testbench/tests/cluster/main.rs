@@ -13,6 +13,7 @@ mod schedules;
 mod seeds;
 mod switch;
 mod waves;
+mod wide;
 
 use railcast::waves::{Dump, Trace};
 use railcast::{Check, Cycle, LinkEvent, Options, Outcome, Report, Scenario, Simulation, Waves};
@@ -51,16 +52,22 @@ fn attempt(simulation: &Simulation) -> Outcome {
     outcome
 }
 
+/// What arrives at one end of a link: the cycle, node, rail and end, then `bytes`, `last` and `credits`.
+type Arrival = ((Cycle, u16, u8, u8), Vec<u8>, bool, u8);
+
 /// A run's report, and all that crosses its links in the order of time.
-fn links(simulation: &Simulation, options: Options) -> (Report, Vec<LinkEvent>) {
+fn links(simulation: &Simulation, options: Options) -> (Report, Vec<Arrival>) {
     let events = std::sync::Mutex::new(Vec::new());
-    let note = |event| events.lock().unwrap().push(event);
+    let note = |LinkEvent { node, rail, end, cycle, bytes, last, credits }: LinkEvent| {
+        let place = (cycle, node.0, rail.0, end as u8);
+        events.lock().unwrap().push((place, bytes.to_vec(), last, credits));
+    };
     let Options { threads, no_sleep, reverse, window, .. } = options;
     let options =
         Options { links: Some(&note), threads, no_sleep, reverse, window, ..Options::default() };
     let report = simulation.run(options).unwrap().report;
     let mut events = events.into_inner().unwrap();
-    events.sort_by_key(|event| (event.cycle, event.node, event.rail, event.end as u8));
+    events.sort_by_key(|event| event.0);
     (report, events)
 }
 

@@ -59,8 +59,8 @@ fn the_fast_order_equals_the_plain_one_at_every_link_and_in_the_report() {
         // A run that gets stuck is ended between two windows, so its length may differ.
         let end = fast.0.simulated_cycles.min(plain.0.simulated_cycles);
         if !fast.0.verified && fast.0.simulated_cycles != plain.0.simulated_cycles {
-            fast.1.retain(|event| event.cycle < end);
-            plain.1.retain(|event| event.cycle < end);
+            fast.1.retain(|event| event.0.0 < end);
+            plain.1.retain(|event| event.0.0 < end);
             let outcome = |report: &Report| {
                 (report.verified, report.missing.clone(), report.node_done_cycles.clone())
             };

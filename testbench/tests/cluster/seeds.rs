@@ -72,14 +72,22 @@ pub fn hardware(random: &mut Stream, max_frame: u64) -> String {
             random.random_range(1..4)
         ),
         format!("switch.slot={}", log_uniform(random, 1.0, 200.0)),
+        "adapter.completions=command".to_owned(),
+        format!("adapter.bandwidth={}MB/s", log_uniform(random, 500.0, 50_000.0)),
     ];
     let chosen: Vec<_> = settings.into_iter().filter(|_| random.random_bool(0.5)).collect();
-    format!("link.max_frame={max_frame} {}", chosen.join(" "))
+    // A wide path runs at such a rate that its latencies are many cycles, or at the rate above.
+    let wide = ["", "link.rate=100Gb/s memory.bandwidth=100GB/s"].choose(random).unwrap();
+    let width = match [64, 64, 512, 1024].choose(random).unwrap() {
+        64 => String::new(),
+        width => format!("link.width={width} {wide}"),
+    };
+    format!("link.max_frame={max_frame} {} {width}", chosen.join(" "))
 }
 
 pub fn any_hardware(random: &mut Stream) -> String {
     let max_frame =
-        if random.random_bool(0.5) { 1518 } else { log_uniform(random, 64.0, 9019.0).max(64) };
+        if random.random_bool(0.5) { 1518 } else { log_uniform(random, 64.0, 9217.0).max(64) };
     hardware(random, max_frame)
 }
 

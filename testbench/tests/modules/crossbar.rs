@@ -221,7 +221,7 @@ fn rail(config: &Config, seed: u64) {
             boards[port].expect_in(2 * src + usize::from(dst == GROUP), frame.clone());
         }
     }
-    let mut crossbar = Crossbar::new(config, Rail(1));
+    let (mut crossbar, mut allocations) = (Crossbar::new(config, Rail(1)), 0);
     for now in 0..6000 {
         let exchange = |((line, out), port): ((&mut Line, _), Cycle)| {
             line.withholds = (now + 50 * port) % 200 < 60;
@@ -230,8 +230,9 @@ fn rail(config: &Config, seed: u64) {
         let inputs: Vec<_> =
             lines.iter_mut().zip(crossbar.outputs().lines()).zip(0..).map(exchange).collect();
         let clock = || crossbar.clock(now, CrossbarIn { fields: &inputs });
-        assert_eq!(allocation_counter::measure(clock).count_total, 0, "clocking allocates nothing");
+        allocations += allocation_counter::measure(clock).count_total;
     }
+    assert!(allocations < 60, "only a new high-water mark allocates, not each of 120 frames");
     for (line, board) in lines.iter().zip(&mut boards) {
         board.observe(line.received.iter().map(|(_, frame)| frame.clone()));
         assert_eq!(line.room(), config.switch.buffer, "every credit comes back");

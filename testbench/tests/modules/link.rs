@@ -84,7 +84,7 @@ fn an_end_may_run_a_whole_window_ahead() {
         (line_tx, if (start + 1..start + 14).contains(&now) { 2 } else { 0 })
     };
     for start in (0..90).step_by(15) {
-        link.plug(End::Node).each(start..start + 15, |now, mut pins| {
+        link.plug(End::Node).each::<true, true>(start..start + 15, |now, mut pins| {
             pins.put_beat(line(start, now).0);
             pins.put_credit(line(start, now).1);
             true

@@ -14,6 +14,7 @@ mod primitives;
 mod rx_control;
 mod system_controller;
 mod tx_control;
+mod wide;
 
 use railcast_hw::frame::Descriptor;
 use railcast_hw::{Config, NodeId};

@@ -172,7 +172,7 @@ fn watch(config: &Config, turn: Turn, sleeps: bool) -> (Seen, Node, u64) {
         for ((line, link), log) in lines.iter_mut().zip(&mut links).zip(&mut seen.lines) {
             line.withholds = now % 400 > 250;
             let arriving = link.take(End::Switch, now);
-            log.extend((arriving != LineIn::IDLE).then_some((now, arriving)));
+            log.extend((arriving != LineIn::default()).then_some((now, arriving)));
             let out = line.exchange(LineOut {
                 line_tx: arriving.line_rx,
                 line_rx_credit: arriving.line_tx_credit,
@@ -275,7 +275,7 @@ fn a_probe_sees_the_same_value_at_both_ends_of_a_wire() {
 }
 
 #[test]
-fn clocking_allocates_nothing_but_the_firmwares_backlog() {
+fn the_host_holds_no_more_of_a_nodes_queues_than_their_depths() {
     let config = config();
     let (mut node, mut lines, mut allocations) = (node(&config), lines(&config), 0);
     for now in 0..1500 {
@@ -287,9 +287,9 @@ fn clocking_allocates_nothing_but_the_firmwares_backlog() {
         allocations += allocation_counter::measure(|| {
             node.clock(now, NodeIn { links_down: Rails(0), fields: &inputs })
         })
-        .count_total;
+        .bytes_current;
     }
-    assert_eq!(allocations, 3, "two normal backlogs and an urgent one");
+    assert!((1..<Node>::ram_bytes(&config) as i64).contains(&allocations), "{allocations} bytes");
 }
 
 #[test]

@@ -106,7 +106,8 @@ fn a_full_frame_holds_1488_bytes_and_takes_192_cycles() {
     );
     assert_eq!(Config { max_frame: 9018, ..config }.max_data(), 8984);
     assert_eq!(
-        [0, 128, 256].map(|stretch| railcast_hw::link::ByteTime(0).after(80, stretch).0),
+        [0, 128, 256]
+            .map(|stretch| railcast_hw::link::LineTime(0).after::<u64>(80, stretch).0 / 16),
         [100, 150, 200]
     );
     assert_eq!(Descriptor { offset: 5, length: 7, ..Descriptor::default() }.range(), 5..12);

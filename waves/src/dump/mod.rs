@@ -13,16 +13,21 @@ use std::path::{Path, PathBuf};
 /// What a dump's version starts with. The cycle at which the dump starts comes last in it.
 pub(crate) const SIGNATURE: &str = "railcast";
 
-/// The clock of a 64-bit data path.
+/// The clock of a data path.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Clock {
-    /// The line rate.
+    /// The line rate of a 64-bit path with this clock.
     pub bits_per_second: u64,
 }
 
 impl Clock {
     /// 156.25 MHz.
     pub const TEN_GIGABIT: Self = Self { bits_per_second: 10_000_000_000 };
+
+    /// The clock of a path that is `width` bits wide, on a line of so many `bits_per_second`.
+    pub fn of(bits_per_second: u64, width: u32) -> Self {
+        Self { bits_per_second: (u128::from(bits_per_second) * 64 / u128::from(width)) as u64 }
+    }
 
     /// The time at which `cycle` starts, to the nearest picosecond.
     pub fn picoseconds(self, cycle: Cycle) -> u128 {

@@ -97,14 +97,11 @@ impl Vectors {
     /// Which bits of a port matter in this cycle.
     fn mask(&self, port: &Port) -> Vec<u64> {
         let is_valid = port.guard.is_none_or(|guard| self.ports[guard].value[0] != 0);
-        let lanes = if is_valid {
-            port.lanes.map_or(u64::MAX, |lanes| self.ports[lanes].value[0])
-        } else {
-            0
-        };
+        let lanes = port.lanes.map(|lanes| self.ports[lanes].value.view_bits::<Lsb0>());
+        let matters = |lane: usize| is_valid && lanes.is_none_or(|lanes| lanes[lane]);
         let word = |word: usize| {
             u64::from_le_bytes(std::array::from_fn(|lane| {
-                0xff * (lanes >> (8 * word + lane) & 1) as u8
+                0xff * u8::from(matters(8 * word + lane))
             }))
         };
         (0..port.value.len()).map(word).collect()

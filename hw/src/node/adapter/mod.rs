@@ -12,12 +12,13 @@ pub mod tx_control;
 
 pub use crate::domains::{Clocks, Domains};
 
-use super::memory::Word;
 use crate::frame::{Descriptor, Offer};
 use crate::link::{LineIn, LineOut};
 use crate::parent::children;
 use crate::primitives::Mark;
-use crate::{Config, Cycle, Module, NOW, NodeId, Parts, Probe, Rail, Stages, Stock, Turn, signals};
+use crate::{
+    Config, Cycle, Module, NOW, NodeId, Parts, Probe, Rail, Stages, Stock, Turn, Width, signals,
+};
 use host_interface::{
     Command, HostInterface, ReadRequest, ReaderIn, WriteRequest, Writer, WriterIn,
 };
@@ -27,7 +28,7 @@ use tx_control::{TxControl, TxControlIn};
 
 signals! {
     /// The inputs of an [`Adapter`].
-    pub struct AdapterIn<'a> {
+    pub struct AdapterIn<'a, W> {
         /// A command arrives.
         posted: bool,
         /// The command.
@@ -37,7 +38,7 @@ signals! {
         /// The oldest read is answered.
         read_done: bool,
         /// The answer.
-        read_data: &'a Word,
+        read_data: &'a W::Word,
         /// The system controller gives this cycle to the write.
         write_grant: bool,
         /// The oldest write is in memory.
@@ -45,15 +46,15 @@ signals! {
         /// The CPU takes `completion`.
         completion_ready: bool,
         /// The link.
-        fields: LineIn,
+        fields: LineIn<W>,
     }
 
     /// The outputs of an [`Adapter`].
-    pub struct AdapterOut<'a> {
+    pub struct AdapterOut<'a, W> {
         /// A read for the system controller.
         read: ReadRequest,
         /// A write for the system controller.
-        write: WriteRequest<'a>,
+        write: WriteRequest<'a, W>,
         /// The oldest frame in memory that the CPU has not heard of.
         completion: Offer<'a>,
         /// A command is finished and its slot is free.
@@ -63,22 +64,27 @@ signals! {
         /// A frame was dropped.
         dropped: bool,
         /// The link.
-        fields: LineOut,
+        fields: LineOut<W>,
     }
 }
 
 impl AdapterIn<'_> {
     /// Nothing from the node, and nothing from the link.
-    pub const IDLE: AdapterIn<'static> = AdapterIn {
+    pub const IDLE: AdapterIn<'static> = AdapterIn::NONE;
+}
+
+impl<W: Width> AdapterIn<'_, W> {
+    /// The same at any width.
+    pub const NONE: AdapterIn<'static, W> = AdapterIn {
         posted: false,
         command: &Command { urgent: false, fields: *Offer::NONE.fields },
         read_grant: false,
         read_done: false,
-        read_data: &Word::ZERO,
+        read_data: W::ZERO_WORD,
         write_grant: false,
         write_done: false,
         completion_ready: false,
-        fields: LineIn::IDLE,
+        fields: LineIn::NONE,
     };
 }
 
@@ -86,13 +92,13 @@ children! {
     /// A send path and a receive path. It has no register of its own.
     pub struct Adapter(config: &Config, node: NodeId, rail: Rail) {
         /// Host interface control.
-        host_interface: HostInterface = HostInterface::new(config),
+        host_interface: HostInterface<W> = HostInterface::with_width(config),
         /// Transmission control.
-        tx_control: TxControl = TxControl::new(config, node, rail),
+        tx_control: TxControl<W> = TxControl::with_width(config, node, rail),
         /// Network interface control.
-        net_interface: NetInterface = NetInterface::new(config, rail),
+        net_interface: NetInterface<W> = NetInterface::with_width(config, rail),
         /// Receive control.
-        rx_control: RxControl = RxControl::new(config, node, rail),
+        rx_control: RxControl<W> = RxControl::with_width(config, node, rail),
     }
 }
 
@@ -111,15 +117,15 @@ impl Adapter {
     }
 }
 
-impl<P: Parts> Adapter<P> {
-    /// The same, built from `parts`.
+impl<W: Width, P: Parts> Adapter<W, P> {
+    /// The same at any width, built from `parts`.
     pub fn of(parts: &P, config: &Config, node: NodeId, rail: Rail) -> Self {
         Self::build(parts, Some(rail), config, node, rail)
     }
 
     /// Samples every child, and gives the inputs of each.
     #[inline(always)]
-    pub fn wires<'a>(&self, inputs: AdapterIn<'a>, nets: &'a mut Nets) -> Wires<'a> {
+    pub fn wires<'a>(&self, inputs: AdapterIn<'a, W>, nets: &'a mut Nets) -> Wires<'a, W> {
         let AdapterIn { posted, command, read_grant, read_done, read_data, .. } = inputs;
         let AdapterIn { write_grant, write_done, completion_ready, fields: line, .. } = inputs;
         let (reader, writer) = self.host_interface.outputs();
@@ -162,24 +168,24 @@ impl<P: Parts> Adapter<P> {
     }
 
     /// [`clock`](Module::clock), with the children in a given order.
-    pub fn clock_in(&mut self, now: Cycle, inputs: AdapterIn, turn: Turn) {
+    pub fn clock_in(&mut self, now: Cycle, inputs: AdapterIn<W>, turn: Turn) {
         self.clock_children(now, self.wires(inputs, &mut Nets::default()), turn);
     }
 
     /// Shows each module of the adapter on `rail` to `probe`, with its inputs.
-    pub fn probe(&self, rail: Rail, inputs: AdapterIn, probe: &mut impl Probe) {
+    pub fn probe(&self, rail: Rail, inputs: AdapterIn<W>, probe: &mut impl Probe) {
         self.probe_children(Some(rail), &self.wires(inputs, &mut Nets::default()), probe);
     }
 }
 
-impl<P: Parts> Module for Adapter<P> {
-    type In<'a> = AdapterIn<'a>;
-    type Out<'a> = AdapterOut<'a>;
+impl<W: Width, P: Parts> Module for Adapter<W, P> {
+    type In<'a> = AdapterIn<'a, W>;
+    type Out<'a> = AdapterOut<'a, W>;
 
     const STAGES: Stages = Self::CHILD_STAGES;
 
     #[inline(always)]
-    fn outputs(&self) -> AdapterOut<'_> {
+    fn outputs(&self) -> AdapterOut<'_, W> {
         let (reader, writer) = self.host_interface.outputs();
         let (transmitter, receiver) = self.net_interface.outputs();
         let verdict = self.rx_control.outputs().verdict;
@@ -197,22 +203,22 @@ impl<P: Parts> Module for Adapter<P> {
         }
     }
 
-    fn clock(&mut self, now: Cycle, inputs: AdapterIn) {
+    fn clock(&mut self, now: Cycle, inputs: AdapterIn<W>) {
         self.clock_in(now, inputs, Turn::Forward);
     }
 
     fn wake_at(&self) -> Option<Cycle> {
-        if self.reacts_to(&AdapterIn::IDLE) { NOW } else { self.first_wake() }
+        if self.reacts_to(&AdapterIn::NONE) { NOW } else { self.first_wake() }
     }
 
-    fn reacts_to(&self, inputs: &AdapterIn) -> bool {
+    fn reacts_to(&self, inputs: &AdapterIn<W>) -> bool {
         self.any_reacts(&self.wires(*inputs, &mut Nets::default()))
     }
 
     /// In the order of the data's way, which ends in host interface control.
     fn marks(&self) -> Vec<Mark> {
         let mut marks = self.child_marks();
-        marks.sort_by_key(|mark| Writer::QUEUES.contains(&mark.queue));
+        marks.sort_by_key(|mark| Writer::<W>::QUEUES.contains(&mark.queue));
         marks
     }
 

@@ -2,12 +2,11 @@
 
 use super::net_interface::FrameStatus;
 use crate::frame::{self, Descriptor, Header, Mac, Offer};
+use crate::module::now_if;
 use crate::node::adapter::{Clocks, Domains};
-use crate::primitives::Mark;
+use crate::primitives::{Mark, Ram};
 use crate::signal::Signals;
-use crate::{Beat, Config, Cycle, Module, NOW, NodeId, Rail, signals, states};
-
-const HEADER_BEATS: u32 = frame::HEADER_BYTES / 8;
+use crate::{Beat, Config, Cycle, Module, NodeId, Rail, Width, signals, states};
 
 states! {
     /// What became of a frame. The first check that fails gives the cause.
@@ -36,9 +35,9 @@ states! {
 signals! {
     /// The inputs of [`RxControl`].
     #[derive(Default)]
-    pub struct RxControlIn {
+    pub struct RxControlIn<W> {
         /// Received frames, without FCS.
-        rx_frame: Beat,
+        rx_frame: Beat<W>,
         /// With the last beat, what the MAC found.
         rx_status: FrameStatus,
         /// Host interface control takes `rx_data`.
@@ -46,13 +45,13 @@ signals! {
     }
 
     /// The outputs of [`RxControl`].
-    pub struct RxControlOut<'a> {
+    pub struct RxControlOut<'a, W> {
         /// What became of the frame that ended in the last cycle.
         verdict: Verdict,
         /// The good frame that `rx_data` belongs to.
         header: Offer<'a>,
         /// Its data, without padding.
-        rx_data: Beat,
+        rx_data: Beat<W>,
         /// A beat of the buffer is free again.
         rx_frame_credit: bool,
     }
@@ -65,16 +64,17 @@ signals! {
 
 /// A frame FIFO that takes back what it wrote of a bad frame. Its pointers count beats, and wrap.
 #[derive(Clone, Debug)]
-pub struct RxControl {
-    ram: Box<[u64]>,
-    mask: u32,
+pub struct RxControl<W: Width = u64> {
+    ram: Ram<W>,
+    /// The level up to which the RAM has cells.
+    room: u32,
     write: u32,
     /// The end of the last good frame.
     commit: u32,
     read: u32,
     /// The end of the frame that is being read, with its padding.
     read_end: u32,
-    /// Its data bytes still to go.
+    /// Its bytes still to go on `rx_data`.
     remaining: u32,
     header: Descriptor,
     /// Beats freed and not yet credited. One goes back in each cycle.
@@ -93,9 +93,16 @@ pub struct RxControl {
 impl RxControl {
     /// The module at reset, in the adapter of `node` on `rail`.
     pub fn new(config: &Config, node: NodeId, rail: Rail) -> Self {
+        Self::with_width(config, node, rail)
+    }
+}
+
+impl<W: Width> RxControl<W> {
+    /// The same at any width.
+    pub fn with_width(config: &Config, node: NodeId, rail: Rail) -> Self {
         Self {
-            ram: vec![0; config.adapter_buffer.next_power_of_two() as usize].into(),
-            mask: config.adapter_buffer.next_power_of_two() - 1,
+            ram: Ram::new(),
+            room: 0,
             write: 0,
             commit: 0,
             read: 0,
@@ -107,7 +114,7 @@ impl RxControl {
             overflowed: false,
             verdict: Verdict::None,
             high_water: 0,
-            depth: config.adapter_buffer,
+            depth: config.of::<W>().adapter_buffer,
             node,
             rail,
             nodes: config.nodes,
@@ -120,14 +127,16 @@ impl RxControl {
         self.write.wrapping_sub(self.read)
     }
 
+    /// The eight bytes from 8 × `index` on, of the frame at `pointer`.
     #[inline(always)]
-    fn cell(&self, pointer: u32) -> usize {
-        (pointer & self.mask) as usize
+    fn part(&self, pointer: u32, index: u32) -> u64 {
+        let parts = W::BYTES / 8;
+        self.ram.get(pointer.wrapping_add(index / parts)).part((index % parts) as usize)
     }
 
     #[inline]
     fn header_at(&self, pointer: u32) -> Header {
-        Header::from_beats([0, 1, 2].map(|beat| self.ram[self.cell(pointer.wrapping_add(beat))]))
+        Header::from_beats([0, 1, 2].map(|index| self.part(pointer, index)))
     }
 
     /// Judges the frame of `length` bytes that has just been stored.
@@ -156,12 +165,12 @@ impl RxControl {
         }
     }
 
-    /// Keeps or takes back the frame that `beat` ends.
+    /// Keeps or takes back the frame whose last beat has `size` bytes.
     #[cold]
     #[inline]
-    fn end(&mut self, beat: Beat, status: FrameStatus) {
+    fn end(&mut self, size: u32, status: FrameStatus) {
         let beats = self.write.wrapping_sub(self.commit);
-        self.verdict = self.judge(status, 8 * beats.saturating_sub(1) + beat.size());
+        self.verdict = self.judge(status, W::BYTES * beats.saturating_sub(1) + size);
         self.high_water = self.high_water.max(self.level());
         self.overflowed = false;
         if self.verdict == Verdict::Accepted {
@@ -172,20 +181,30 @@ impl RxControl {
         }
     }
 
+    /// Whether the buffer has room for another beat. If so, the RAM gets a cell for it.
+    #[cold]
+    fn make_room(&mut self) -> bool {
+        if self.room == self.ram.cells() && self.room < self.depth {
+            self.ram.grow();
+        }
+        self.room = self.ram.cells().min(self.depth);
+        self.level() < self.room
+    }
+
     /// The edge of the side that faces the line.
     #[inline(always)]
-    fn store(&mut self, rx_frame: Beat, rx_status: FrameStatus) {
+    fn store(&mut self, rx_frame: Beat<W>, rx_status: FrameStatus) {
         self.verdict = Verdict::None;
         if rx_frame.valid() {
-            if self.level() < self.depth {
-                self.ram[self.cell(self.write)] = rx_frame.data();
+            if self.level() < self.room || self.make_room() {
+                self.ram.set(self.write, rx_frame.data);
                 self.write = self.write.wrapping_add(1);
             } else {
                 self.overflowed = true;
                 self.owed += 1;
             }
             if rx_frame.last() {
-                self.end(rx_frame, rx_status);
+                self.end(rx_frame.size(), rx_status);
             }
         }
     }
@@ -193,8 +212,8 @@ impl RxControl {
     /// The edge of the side that faces host interface control.
     #[inline(always)]
     fn drain(&mut self, rx_data_ready: bool) {
-        if self.remaining > 8 && rx_data_ready {
-            self.remaining -= 8;
+        if self.remaining > W::BYTES && rx_data_ready {
+            self.remaining -= W::BYTES;
             self.free(1);
         } else {
             if self.remaining != 0 && rx_data_ready {
@@ -218,13 +237,13 @@ impl RxControl {
         let peer = source.node(self.rail, self.nodes).expect("a kept frame has a known source");
         self.read_end = self
             .read
-            .wrapping_add((frame::frame_bytes(size.into()) - frame::FCS_BYTES).div_ceil(8));
-        self.free(HEADER_BEATS);
-        self.remaining = size.into();
+            .wrapping_add((frame::frame_bytes(size.into()) - frame::FCS_BYTES).div_ceil(W::BYTES));
+        self.remaining = frame::first_lane::<W>() + u32::from(size);
         self.header = Descriptor { peer, command, tag, offset, length: size.into() };
         if self.header.is_control() {
-            self.header.length = self.ram[self.cell(self.read)].swap_bytes() % (1 << 48);
+            self.header.length = self.part(self.read, 3).swap_bytes() % (1 << 48);
         }
+        self.free(frame::HEADER_BYTES / W::BYTES);
     }
 
     #[inline(always)]
@@ -234,18 +253,13 @@ impl RxControl {
     }
 }
 
-impl Module for RxControl {
-    type In<'a> = RxControlIn;
-    type Out<'a> = RxControlOut<'a>;
+impl<W: Width> Module for RxControl<W> {
+    type In<'a> = RxControlIn<W>;
+    type Out<'a> = RxControlOut<'a, W>;
 
     #[inline(always)]
-    fn outputs(&self) -> RxControlOut<'_> {
-        let data = self.ram.get(self.cell(self.read)).copied().unwrap_or_default();
-        let rx_data = match self.remaining {
-            9.. => Beat::full(data),
-            0 => Beat::IDLE,
-            size => Beat::tail(data, size),
-        };
+    fn outputs(&self) -> RxControlOut<'_, W> {
+        let rx_data = Beat::next_of(self.ram.get(self.read), self.remaining);
         let header = Offer { valid: rx_data.valid(), fields: &self.header };
         RxControlOut { verdict: self.verdict, header, rx_data, rx_frame_credit: self.credit }
     }
@@ -254,7 +268,7 @@ impl Module for RxControl {
     fn clock(
         &mut self,
         _now: Cycle,
-        RxControlIn { rx_frame, rx_status, rx_data_ready }: RxControlIn,
+        RxControlIn { rx_frame, rx_status, rx_data_ready }: RxControlIn<W>,
     ) {
         self.store(rx_frame, rx_status);
         self.drain(rx_data_ready);
@@ -262,11 +276,11 @@ impl Module for RxControl {
 
     #[inline(always)]
     fn wake_at(&self) -> Option<Cycle> {
-        NOW.filter(|_| self.credit || self.verdict != Verdict::None)
+        now_if(self.credit || self.verdict != Verdict::None)
     }
 
     #[inline(always)]
-    fn reacts_to(&self, inputs: &RxControlIn) -> bool {
+    fn reacts_to(&self, inputs: &RxControlIn<W>) -> bool {
         inputs.rx_frame.valid() || inputs.rx_data_ready && self.remaining != 0
     }
 
@@ -277,7 +291,7 @@ impl Module for RxControl {
     }
 
     fn ram_bytes(config: &Config) -> u64 {
-        size_of::<u64>() as u64 * u64::from(config.adapter_buffer.next_power_of_two())
+        u64::from(W::BYTES) * u64::from(config.adapter_buffer.next_power_of_two())
     }
 
     fn registers(&self) -> impl Signals {
@@ -285,16 +299,17 @@ impl Module for RxControl {
     }
 
     fn parameters(&self) -> Vec<(&'static str, u64)> {
-        vec![
+        let own = vec![
             ("NODE", self.node.0.into()),
             ("RAIL", self.rail.0.into()),
             ("NODES", self.nodes as u64),
             ("BYTES", self.bytes),
             ("DEPTH", self.depth.into()),
-        ]
+        ];
+        Config::parameters::<W>(own, false)
     }
 }
 
-impl Domains for RxControl {
+impl<W: Width> Domains for RxControl<W> {
     const LINE: Clocks = Clocks::RECEIVE;
 }

@@ -1,9 +1,12 @@
 //! Transmission control (52 in FIG. 3): cuts bursts into frames and puts a header on each.
 
-use crate::frame::{Descriptor, ETHER_TYPE, Header, Mac, Offer};
+use crate::frame::{Descriptor, ETHER_TYPE, Header, MORE, Mac, Offer, first_lane};
+use crate::module::now_if;
 use crate::node::adapter::{Clocks, Domains};
 use crate::signal::Signals;
-use crate::{Beat, Config, Cycle, Module, NOW, NodeId, Rail, Stages, signals, states};
+use crate::{
+    Beat, Completions, Config, Cycle, Module, NodeId, Rail, Stages, Width, signals, states,
+};
 
 states! {
     /// Which beat transmission control makes next.
@@ -21,23 +24,23 @@ states! {
 
 signals! {
     /// The inputs of [`TxControl`].
-    pub struct TxControlIn<'a> {
+    pub struct TxControlIn<'a, W> {
         /// The burst whose data comes next.
         burst: Offer<'a>,
         /// Bytes of it that host interface control has ready.
         buffered: u32,
         /// Its data.
-        tx_data: Beat,
+        tx_data: Beat<W>,
         /// Network interface control takes `tx_frame`.
         tx_frame_ready: bool,
     }
 
     /// The outputs of [`TxControl`].
-    pub struct TxControlOut {
+    pub struct TxControlOut<W> {
         /// The next edge takes `tx_data`.
         tx_data_ready: bool,
         /// Frames to send, without padding or FCS.
-        tx_frame: Beat,
+        tx_frame: Beat<W>,
     }
 
     struct Registers {
@@ -50,45 +53,56 @@ signals! {
 
 /// Starts a frame only when all its data is buffered, so that none runs dry on the line.
 #[derive(Clone, Debug)]
-pub struct TxControl {
+pub struct TxControl<W: Width = u64> {
     state: TxState,
     /// Two entries, because `ready` is registered.
-    out: Beat,
-    spare: Beat,
+    out: Beat<W>,
+    spare: Beat<W>,
     /// Data beats left in this frame.
     beats: u32,
-    /// Bytes of the burst in earlier frames.
+    /// Bytes of the burst in the frames begun so far, unless that is all.
     sent: u64,
     header: [u64; 3],
-    frame: Descriptor,
+    peer: NodeId,
     source: NodeId,
     rail: Rail,
     max_data: u32,
+    by_command: bool,
 }
 
 impl TxControl {
     /// The module at reset, in the adapter of `node` on `rail`.
     pub fn new(config: &Config, node: NodeId, rail: Rail) -> Self {
+        Self::with_width(config, node, rail)
+    }
+}
+
+impl<W: Width> TxControl<W> {
+    /// The same at any width.
+    pub fn with_width(config: &Config, node: NodeId, rail: Rail) -> Self {
         Self {
             state: TxState::Idle,
-            out: Beat::IDLE,
-            spare: Beat::IDLE,
+            out: Beat::NONE,
+            spare: Beat::NONE,
             beats: 0,
             sent: 0,
             header: [0; 3],
-            frame: Descriptor::default(),
+            peer: NodeId(0),
             source: node,
             rail,
-            max_data: config.max_data(),
+            max_data: config.of::<W>().max_data(),
+            by_command: config.completions == Completions::Command,
         }
     }
 
-    /// Whether the next edge starts a frame.
+    /// Whether the next edge starts a frame. A wide frame's first beat comes only once all its
+    /// data is buffered.
     #[inline(always)]
-    fn starts(&self, inputs: &TxControlIn) -> bool {
+    fn starts(&self, inputs: &TxControlIn<W>) -> bool {
+        let is_buffered = || u64::from(inputs.buffered) >= self.size(inputs.burst.fields);
         self.state == TxState::Idle
             && inputs.burst.valid
-            && u64::from(inputs.buffered) >= self.size(inputs.burst.fields)
+            && if W::IS_WIDE { inputs.tx_data.valid() } else { is_buffered() }
     }
 
     #[inline(always)]
@@ -98,65 +112,88 @@ impl TxControl {
 
     #[cold]
     #[inline]
-    fn start(&mut self, burst: &Descriptor) -> u64 {
-        let size = self.size(burst);
-        self.frame = Descriptor { offset: burst.offset + self.sent, length: size, ..*burst };
+    fn start(&mut self, burst: Descriptor) {
+        let (size, offset) = (self.size(&burst), burst.offset + self.sent);
+        self.sent = if self.sent + size < burst.data_bytes() { self.sent + size } else { 0 };
+        self.peer = burst.peer;
         self.header = Header {
             destination: Mac::of(self.rail, burst.peer),
             source: Mac::of(self.rail, self.source),
             ether_type: ETHER_TYPE,
             command: burst.command,
-            tag: burst.tag,
+            tag: burst.tag | if self.by_command && self.sent != 0 { MORE } else { 0 },
             size: size as u16,
-            offset: self.frame.offset,
+            offset,
         }
         .beats();
-        self.beats = size.div_ceil(8) as u32;
-        self.header[0]
+        self.beats = (first_lane::<W>() + size as u32).div_ceil(W::BYTES);
     }
 
     /// Makes the next beat, if it can.
     #[inline(always)]
-    fn next(&mut self, inputs: &TxControlIn) -> Beat {
-        let data = inputs.tx_data;
-        let (state, beat) = match self.state {
-            TxState::Data if self.beats > 1 => {
-                self.beats -= u32::from(data.valid());
-                return data;
-            }
-            TxState::Data if data.valid() => {
-                self.sent = if data.last() { 0 } else { self.sent + self.frame.length };
-                (TxState::Idle, Beat::new(data.data(), data.keep(), true))
-            }
-            TxState::Idle if self.starts(inputs) => {
-                (TxState::Type, Beat::full(self.start(inputs.burst.fields)))
-            }
-            TxState::Type => (TxState::Place, Beat::full(self.header[1])),
-            TxState::Place => (TxState::Data, Beat::full(self.header[2])),
-            waiting => (waiting, Beat::IDLE),
+    fn next(&mut self, inputs: &TxControlIn<W>) -> Beat<W> {
+        let mut beat = inputs.tx_data;
+        let mut header = |index: usize, parts: &[u64; 3]| {
+            beat = Beat::full(W::ZERO);
+            beat.data.set_part(0, parts[index]);
         };
-        self.state = state;
+        self.state = match self.state {
+            TxState::Data => self.pass(&mut beat),
+            TxState::Idle if self.starts(inputs) => {
+                self.start(*inputs.burst.fields);
+                if W::IS_WIDE {
+                    beat.data.set_part(0, self.header[0]);
+                    beat.data.set_part(1, self.header[1]);
+                    beat.data.set_part(2, self.header[2]);
+                    self.pass(&mut beat)
+                } else {
+                    header(0, &self.header);
+                    TxState::Type
+                }
+            }
+            TxState::Type if !W::IS_WIDE => {
+                header(1, &self.header);
+                TxState::Place
+            }
+            TxState::Place if !W::IS_WIDE => {
+                header(2, &self.header);
+                TxState::Data
+            }
+            waiting => {
+                beat.clear();
+                waiting
+            }
+        };
         beat
+    }
+
+    /// Counts a beat of data, and marks the frame's last. Returns the next state.
+    #[inline(always)]
+    fn pass(&mut self, beat: &mut Beat<W>) -> TxState {
+        if self.beats > 1 || !beat.valid() {
+            self.beats -= u32::from(beat.valid());
+            return TxState::Data;
+        }
+        beat.end();
+        TxState::Idle
     }
 }
 
-impl Module for TxControl {
-    type In<'a> = TxControlIn<'a>;
-    type Out<'a> = TxControlOut;
+impl<W: Width> Module for TxControl<W> {
+    type In<'a> = TxControlIn<'a, W>;
+    type Out<'a> = TxControlOut<W>;
 
     /// The output.
     const STAGES: Stages = Stages { send: 1, ..Stages::NONE };
 
     #[inline(always)]
-    fn outputs(&self) -> TxControlOut {
-        TxControlOut {
-            tx_data_ready: self.state == TxState::Data && !self.spare.valid(),
-            tx_frame: self.out,
-        }
+    fn outputs(&self) -> TxControlOut<W> {
+        let takes = self.state == TxState::Data || W::IS_WIDE;
+        TxControlOut { tx_data_ready: takes && !self.spare.valid(), tx_frame: self.out.copied() }
     }
 
     #[inline(always)]
-    fn clock(&mut self, _now: Cycle, inputs: TxControlIn) {
+    fn clock(&mut self, _now: Cycle, inputs: TxControlIn<W>) {
         if !self.spare.valid() {
             let beat = self.next(&inputs);
             if inputs.tx_frame_ready || !self.out.valid() {
@@ -165,34 +202,36 @@ impl Module for TxControl {
                 self.spare = beat;
             }
         } else if inputs.tx_frame_ready {
-            self.out = std::mem::take(&mut self.spare);
+            self.out = self.spare.copied();
+            self.spare.clear();
         }
     }
 
     #[inline(always)]
     fn wake_at(&self) -> Option<Cycle> {
-        NOW.filter(|_| self.state != TxState::Idle && !self.spare.valid())
+        now_if(self.state != TxState::Idle && !self.spare.valid())
     }
 
     #[inline(always)]
-    fn reacts_to(&self, inputs: &TxControlIn) -> bool {
+    fn reacts_to(&self, inputs: &TxControlIn<W>) -> bool {
         inputs.tx_frame_ready && self.out.valid() || !self.spare.valid() && self.starts(inputs)
     }
 
     fn registers(&self) -> impl Signals {
         let busy = self.state != TxState::Idle || self.out.valid();
-        Registers { state: self.state, sending_to: busy.then_some(self.frame.peer) }
+        Registers { state: self.state, sending_to: busy.then_some(self.peer) }
     }
 
     fn parameters(&self) -> Vec<(&'static str, u64)> {
-        vec![
+        let own = vec![
             ("NODE", self.source.0.into()),
             ("RAIL", self.rail.0.into()),
             ("MAX_DATA", self.max_data.into()),
-        ]
+        ];
+        Config::parameters::<W>(own, self.by_command)
     }
 }
 
-impl Domains for TxControl {
+impl<W: Width> Domains for TxControl<W> {
     const LINE: Clocks = Clocks::SEND;
 }

@@ -1,22 +1,23 @@
 //! The receiving half of host interface control: memory writes and completions.
 
-use crate::frame::{Descriptor, Offer};
+use crate::frame::{Descriptor, MORE, Offer, first_lane};
+use crate::module::now_if;
 use crate::node::adapter::{Clocks, Domains};
-use crate::node::memory::{WORD_BYTES, Word, Write};
+use crate::node::memory::Write;
 use crate::primitives::{Fifo, Mark};
 use crate::signal::{Address, Signals};
-use crate::{Beat, Config, Cycle, Module, NEVER, NOW, Stages, signals};
+use crate::{Beat, Completions, Config, Cycle, Module, NEVER, NOW, Stages, Width, signals};
 
 /// Whole words that can wait for the system controller.
 const WRITE_SLOTS: usize = 8;
 
 signals! {
     /// The inputs of a [`Writer`].
-    pub struct WriterIn<'a> {
+    pub struct WriterIn<'a, W> {
         /// The good frame that `rx_data` belongs to.
         header: Offer<'a>,
         /// Its data.
-        rx_data: Beat,
+        rx_data: Beat<W>,
         /// The system controller gives this cycle to the write.
         write_grant: bool,
         /// The oldest write is in memory.
@@ -26,19 +27,19 @@ signals! {
     }
 
     /// A write that waits for its grant.
-    pub struct WriteRequest<'a> {
+    pub struct WriteRequest<'a, W> {
         /// It asks for one.
         valid: bool,
         /// The write.
-        fields: &'a Write,
+        fields: &'a Write<W>,
     }
 
     /// The outputs of a [`Writer`].
-    pub struct WriterOut<'a> {
+    pub struct WriterOut<'a, W> {
         /// The next edge takes `rx_data`.
         rx_data_ready: bool,
         /// A write for the system controller.
-        write: WriteRequest<'a>,
+        write: WriteRequest<'a, W>,
         /// A frame's last write was acknowledged in the last cycle.
         stored: bool,
         /// The oldest frame in memory that the CPU has not heard of.
@@ -51,11 +52,11 @@ signals! {
     }
 }
 
-/// Gathers beats into words with byte enables, and reports each frame once it is in memory.
+/// Gathers beats into words with byte enables, and reports each frame or command once it is in memory.
 #[derive(Clone, Debug)]
-pub struct Writer {
+pub struct Writer<W: Width = u64> {
     /// The word under assembly, and room for a beat that straddles its end.
-    bytes: [u8; WORD_BYTES as usize + 8],
+    bytes: W::Staging,
     /// Its first byte that belongs to the frame, and the first that is still empty.
     first: usize,
     fill: usize,
@@ -69,7 +70,7 @@ pub struct Writer {
     /// The value of that at which the oldest frame on its way is in memory.
     lands_at: u64,
     /// Each word with the edge that queued it. The host's side knows of it from that edge on.
-    writes: Fifo<(Write, Cycle)>,
+    writes: Fifo<(Write<W>, Cycle)>,
     /// The words that it knows of, the most of those so far, and when it learns of the next.
     known: usize,
     most_known: usize,
@@ -77,15 +78,23 @@ pub struct Writer {
     /// Frames on their way to memory, each with the value of `queued` after its last word.
     landing: Fifo<(Descriptor, u64)>,
     completions: Fifo<Descriptor>,
+    /// With completions by command, what is in memory of the commands that have not ended. There is
+    /// at most one for each sender, the oldest first. Each keeps a slot of `completions` free.
+    open: Option<Vec<Descriptor>>,
 }
 
 impl Writer {
-    pub(crate) const QUEUES: [&str; 3] = ["writes", "frames_in_flight", "completions"];
-
     /// The half at reset.
     pub fn new(config: &Config) -> Self {
+        Self::with_width(config)
+    }
+}
+
+impl<W: Width> Writer<W> {
+    /// The same at any width.
+    pub fn with_width(config: &Config) -> Self {
         Self {
-            bytes: [0; _],
+            bytes: W::Staging::default(),
             first: 0,
             fill: 0,
             address: 0,
@@ -100,43 +109,66 @@ impl Writer {
             most_known: 0,
             next_at: NEVER,
             landing: Fifo::new(config.completion_slots),
-            completions: Fifo::new(config.completion_slots),
+            completions: Fifo::new(config.of::<W>().completion_slots),
+            open: (config.completions == Completions::Command).then(Vec::new),
         }
     }
+
+    pub(crate) const QUEUES: [&str; 3] = ["writes", "frames_in_flight", "completions"];
 
     /// Queues the word under assembly, and starts the next with the bytes that spilled over.
     #[inline(always)]
     fn flush(&mut self, now: Cycle) {
-        const SIZE: usize = WORD_BYTES as usize;
-        let end = self.fill.min(SIZE);
-        let enable = (u64::MAX >> (SIZE - (end - self.first))) << self.first;
-        let data = Word(*self.bytes.first_chunk().expect("a whole word"));
-        self.writes.push((Write { address: self.address, enable, data }, now));
+        let (size, bytes) = (W::WORD_BYTES as usize, self.bytes.as_mut());
+        let (end, (write, queued_at)) = (self.fill.min(size), self.writes.push_in_place());
+        (write.address, *queued_at) = (self.address, now);
+        write.data.as_mut().copy_from_slice(&bytes[..size]);
+        let enables = W::enables_mut(&mut write.enable);
+        enables.fill(u64::MAX);
+        if (self.first, end) != (0, size) {
+            for (enable, chunk) in enables.iter_mut().zip((0..).step_by(64)) {
+                let from = |lane: usize| u64::MAX.unbounded_shl(lane.saturating_sub(chunk) as u32);
+                *enable = from(self.first) & !from(end);
+            }
+        }
         self.next_at = self.next_at.min(now);
-        self.bytes.copy_within(SIZE.., 0);
+        bytes.copy_within(size.., 0);
         (self.first, self.fill) = (0, self.fill - end);
-        self.address += WORD_BYTES;
+        self.address += W::WORD_BYTES;
         self.queued += 1;
     }
 
+    /// Appends the first `size` bytes of `data`.
     #[inline(always)]
-    fn gather(&mut self, now: Cycle, beat: Beat, size: usize) {
-        let fill = self.fill % WORD_BYTES as usize;
-        self.bytes[fill..fill + 8].copy_from_slice(&beat.data().to_le_bytes());
-        self.fill = fill + size;
-        if self.fill >= WORD_BYTES as usize {
+    fn gather(&mut self, now: Cycle, data: W, size: u32) {
+        let fill = self.fill % W::WORD_BYTES as usize;
+        data.store(&mut self.bytes.as_mut()[fill..]);
+        self.fill = fill + size as usize;
+        if self.fill >= W::WORD_BYTES as usize {
             self.flush(now);
             self.update_ready();
         }
     }
 
-    /// Takes a frame's last beat.
+    /// Takes a frame's first beat, without the header that a wide one starts with.
     #[cold]
     #[inline]
-    fn end(&mut self, now: Cycle, header: Descriptor, beat: Beat) {
-        if !header.is_control() {
-            self.gather(now, beat, beat.size() as usize);
+    fn begin(&mut self, now: Cycle, header: Descriptor, beat: Beat<W>) {
+        self.first = (header.offset % W::WORD_BYTES) as usize;
+        self.address = header.offset - self.first as u64;
+        (self.fill, self.in_frame) = (self.first, true);
+        let (mut bytes, lead) = (W::Staging::default(), first_lane::<W>());
+        beat.data.store(bytes.as_mut());
+        if !(header.is_control() && beat.last()) {
+            let size = if beat.last() { beat.size().saturating_sub(lead) } else { W::BYTES - lead };
+            self.gather(now, W::load(&bytes.as_ref()[lead as usize..]), size);
         }
+    }
+
+    /// Ends a frame whose last beat has been taken.
+    #[cold]
+    #[inline]
+    fn end(&mut self, now: Cycle, header: Descriptor) {
         if self.fill > self.first {
             self.flush(now);
         }
@@ -148,24 +180,26 @@ impl Writer {
 
     /// The edge of the side that faces receive control.
     #[inline(always)]
-    fn take(&mut self, now: Cycle, &WriterIn { header, rx_data, .. }: &WriterIn) {
+    fn take(&mut self, now: Cycle, &WriterIn { header, rx_data, .. }: &WriterIn<W>) {
         if self.ready && rx_data.valid() {
             if !self.in_frame {
-                self.first = (header.fields.offset % WORD_BYTES) as usize;
-                self.address = header.fields.offset - self.first as u64;
-                (self.fill, self.in_frame) = (self.first, true);
+                self.begin(now, *header.fields, rx_data.copied());
+            } else {
+                self.gather(
+                    now,
+                    rx_data.data,
+                    if rx_data.last() { rx_data.size() } else { W::BYTES },
+                );
             }
             if rx_data.last() {
-                self.end(now, *header.fields, rx_data);
-            } else {
-                self.gather(now, rx_data, 8);
+                self.end(now, *header.fields);
             }
         }
     }
 
     /// The edge of the side that faces the system controller and the CPU.
     #[inline(always)]
-    fn retire(&mut self, now: Cycle, inputs: &WriterIn) {
+    fn retire(&mut self, now: Cycle, inputs: &WriterIn<W>) {
         while self.next_at <= now {
             self.known += 1;
             self.most_known = self.most_known.max(self.known);
@@ -182,32 +216,73 @@ impl Writer {
         self.acknowledged += u64::from(inputs.write_done);
         self.stored = self.lands_at <= self.acknowledged;
         if self.stored {
-            self.completions.push(self.landing.pop().expect("a frame has landed").0);
-            self.lands_at = self.landing.front().map_or(u64::MAX, |&(_, words)| words);
+            self.land();
         }
+    }
+
+    /// The oldest frame on its way is in memory.
+    #[cold]
+    fn land(&mut self) {
+        let (frame, _) = self.landing.pop().expect("a frame has landed");
+        self.lands_at = self.landing.front().map_or(u64::MAX, |&(_, words)| words);
+        let Some(open) = self.open.as_mut().filter(|_| !frame.is_control()) else {
+            return self.completions.push(frame);
+        };
+        let mut run = Descriptor { tag: frame.tag & !MORE, ..frame };
+        let before = open.iter().position(|before| before.peer == run.peer);
+        match before.map(|index| open.remove(index)) {
+            Some(before)
+                if run
+                    == (Descriptor {
+                        offset: before.range().end,
+                        length: run.length,
+                        ..before
+                    }) =>
+            {
+                (run.offset, run.length) = (before.offset, before.length + run.length);
+            }
+            Some(broken_off) => self.completions.push(broken_off),
+            None => {}
+        }
+        if frame.tag & MORE == 0 {
+            self.completions.push(run);
+        } else {
+            open.push(run);
+        }
+        // Half of the slots stay free for the frames that can end a command.
+        if 2 * open.len() > self.completions.len() + self.completions.room() {
+            self.completions.push(open.remove(0));
+        }
+        self.update_ready();
+    }
+
+    /// The slots that frames in flight and open commands will need.
+    #[inline(always)]
+    fn reserved(&self) -> usize {
+        self.landing.len() + self.open.as_ref().map_or(0, Vec::len)
     }
 
     /// A last beat may finish two words at once.
     #[inline(always)]
     fn update_ready(&mut self) {
-        self.ready = self.writes.room() >= 2 && self.landing.len() < self.completions.room();
+        self.ready = self.writes.room() >= 2 && self.reserved() < self.completions.room();
     }
 }
 
-impl Module for Writer {
-    type In<'a> = WriterIn<'a>;
-    type Out<'a> = WriterOut<'a>;
+impl<W: Width> Module for Writer<W> {
+    type In<'a> = WriterIn<'a, W>;
+    type Out<'a> = WriterOut<'a, W>;
 
     /// `stored` itself.
     const STAGES: Stages = Stages { store: 1, ..Stages::NONE };
 
     #[inline(always)]
-    fn outputs(&self) -> WriterOut<'_> {
+    fn outputs(&self) -> WriterOut<'_, W> {
         WriterOut {
             rx_data_ready: self.ready,
             write: WriteRequest {
                 valid: self.known != 0,
-                fields: self.writes.front().map_or(&Write::NONE, |word| &word.0),
+                fields: self.writes.front().map_or(W::NO_WRITE, |word| &word.0),
             },
             stored: self.stored,
             completion: Offer::of(self.completions.front()),
@@ -215,17 +290,17 @@ impl Module for Writer {
     }
 
     #[inline(always)]
-    fn clock(&mut self, now: Cycle, inputs: WriterIn) {
+    fn clock(&mut self, now: Cycle, inputs: WriterIn<W>) {
         self.clock_on(Clocks::ALL, now, inputs);
     }
 
     #[inline(always)]
     fn wake_at(&self) -> Option<Cycle> {
-        NOW.filter(|_| self.stored)
+        now_if(self.stored)
     }
 
     #[inline(always)]
-    fn reacts_to(&self, inputs: &WriterIn) -> bool {
+    fn reacts_to(&self, inputs: &WriterIn<W>) -> bool {
         let is_taken = self.ready && inputs.rx_data.valid();
         is_taken || inputs.write_grant || inputs.write_done || inputs.completion_ready
     }
@@ -241,25 +316,26 @@ impl Module for Writer {
 
     fn ram_bytes(config: &Config) -> u64 {
         let frames = config.completion_slots;
-        Fifo::<(Write, Cycle)>::ram_bytes(WRITE_SLOTS)
+        Fifo::<(Write<W>, Cycle)>::ram_bytes(WRITE_SLOTS)
             + Fifo::<(Descriptor, u64)>::ram_bytes(frames)
             + Fifo::<Descriptor>::ram_bytes(frames)
     }
 
     fn registers(&self) -> impl Signals {
-        Registers { completions: (self.landing.len() + self.completions.len()) as u32 }
+        Registers { completions: (self.reserved() + self.completions.len()) as u32 }
     }
 
     fn parameters(&self) -> Vec<(&'static str, u64)> {
-        vec![("COMPLETION_SLOTS", (self.completions.len() + self.completions.room()) as u64)]
+        let slots = (self.completions.len() + self.completions.room()) as u64;
+        Config::parameters::<W>(vec![("COMPLETION_SLOTS", slots)], self.open.is_some())
     }
 }
 
-impl Domains for Writer {
+impl<W: Width> Domains for Writer<W> {
     const LINE: Clocks = Clocks::RECEIVE;
 
     #[inline(always)]
-    fn clock_on(&mut self, clocks: Clocks, now: Cycle, inputs: WriterIn) {
+    fn clock_on(&mut self, clocks: Clocks, now: Cycle, inputs: WriterIn<W>) {
         if clocks.has(Clocks::RECEIVE) {
             self.take(now, &inputs);
         }
@@ -269,7 +345,7 @@ impl Domains for Writer {
     }
 
     #[inline(always)]
-    fn work_on(&self, clocks: Clocks, inputs: &WriterIn) -> Option<Cycle> {
+    fn work_on(&self, clocks: Clocks, inputs: &WriterIn<W>) -> Option<Cycle> {
         let takes = clocks.has(Clocks::RECEIVE) && self.ready && inputs.rx_data.valid();
         let retires =
             clocks.has(Clocks::WRITE).then_some(if self.stored { 0 } else { self.next_at });
