@@ -1,5 +1,5 @@
-//! Delivered beats per second through the library: message bytes ÷ 8 × receivers ÷ the time to
-//! plan, run and verify. criterion prints them as `Melem/s`.
+//! Delivered bytes per second through the library: message bytes × receivers ÷ the time to plan,
+//! run and verify.
 
 use criterion::{Criterion, SamplingMode, Throughput, criterion_group, criterion_main};
 use railcast::hw::Module;
@@ -8,7 +8,11 @@ use railcast::waves::Dump;
 use railcast::{Cycle, Limits, Options, Plan, Scenario, Simulation, Waves};
 use std::time::Duration;
 
-const CASES: [(&str, usize); 9] = [
+const CASES: [(&str, usize); 13] = [
+    ("preset=400g algorithm=trees nodes=16 bytes=32MiB", 1),
+    ("preset=400g algorithm=trees nodes=16 bytes=32MiB", 2),
+    ("preset=400g algorithm=trees nodes=128 bytes=8MiB", 2),
+    ("preset=100g algorithm=trees nodes=16 bytes=16MiB", 1),
     ("algorithm=trees nodes=16 bytes=16MiB", 1),
     ("algorithm=pipelined-exchange nodes=4 bytes=16MiB", 1),
     ("algorithm=trees nodes=256 bytes=512KiB", 1),
@@ -24,14 +28,15 @@ fn run(scenario: &Scenario, options: Options) {
     assert!(Simulation::new(scenario).unwrap().run(options).unwrap().report.verified);
 }
 
-fn beats(criterion: &mut Criterion) {
-    let mut group = criterion.benchmark_group("beats");
+fn bytes(criterion: &mut Criterion) {
+    let mut group = criterion.benchmark_group("bytes");
     group.sampling_mode(SamplingMode::Flat);
     for (settings, threads) in CASES {
         let scenario = Scenario::with(settings).unwrap();
         group
-            .throughput(Throughput::Elements(scenario.bytes.unwrap().0 / 8 * (scenario.nodes - 1)));
-        let options = || Options { threads: Some(threads), ..Options::default() };
+            .throughput(Throughput::BytesDecimal(scenario.bytes.unwrap().0 * (scenario.nodes - 1)));
+        let options =
+            || Options { threads: Some(threads), forget_frames: true, ..Options::default() };
         group.bench_function(format!("{settings} threads={threads}"), |bencher| {
             bencher.iter(|| run(&scenario, options()))
         });
@@ -110,6 +115,6 @@ fn planning(criterion: &mut Criterion) {
 criterion_group! {
     name = benches;
     config = Criterion::default().sample_size(10).warm_up_time(Duration::from_secs(1));
-    targets = beats, replaced, value_changes, planning
+    targets = bytes, replaced, value_changes, planning
 }
 criterion_main!(benches);

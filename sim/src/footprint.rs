@@ -7,8 +7,8 @@ use crate::scenario::Machine;
 use crate::simulation::{LEAST_RECORDS, RECORDS_GROWTH};
 use railcast_hw::crossbar::{Crossbar, Input};
 use railcast_hw::link::Link;
+use railcast_hw::node::Node;
 use railcast_hw::node::adapter::Adapter;
-use railcast_hw::node::{Node, Pages};
 use railcast_hw::primitives::Crc32;
 use railcast_hw::{Config, Cycle, Module, NEVER, Width, with_width};
 
@@ -20,8 +20,10 @@ const PER_TRANSFER: u64 = 72;
 const PER_PORT: u64 = 3072;
 /// The RAMs and queues that a byte passes, each of which may be twice as large as it needs.
 const RAMS_ON_THE_WAY: u64 = 10;
-/// Pages of a buffer that a pipeline has begun and not finished.
-const OPEN_PAGES_PER_RAIL: u64 = 16;
+/// A range of a buffer that has come, in the memory's list, the firmware's and the journal's.
+const PER_RANGE: u64 = 48;
+/// The ranges that a pipeline leaves apart, besides one for each block of its first round.
+const RANGES_PER_RAIL: u64 = 16;
 /// A recorded signal's declaration in the dump and its layout, and its changes in each cycle
 /// until they are merged, a window later. Measured on full VCD and FST dumps of 16 to 512 nodes.
 const PER_SIGNAL: u64 = 1000;
@@ -103,7 +105,7 @@ fn run_at<W: Width>(machine: &Machine, transfers: u64) -> u64 {
     let empty = size_of::<Adapter<W>>() as u64 + 2 * Crc32::RAM_BYTES;
     let rams = (Node::<W>::ram_bytes(config) + rails * Input::<W>::ram_bytes(config))
         .min(rails * (empty + RAMS_ON_THE_WAY * passing));
-    let pages = Pages::ram_bytes(config.bytes, 2 * blocks + OPEN_PAGES_PER_RAIL * rails);
+    let pages = PER_RANGE * (blocks + RANGES_PER_RAIL * rails).min(config.bytes);
     let nodes = (rams + pages + size_of::<Station<W>>() as u64).saturating_mul(config.nodes as u64);
 
     let buffered = (config.adapter_buffer + config.switch.buffer) / config.max_beats();

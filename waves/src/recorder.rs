@@ -5,6 +5,9 @@ use railcast_hw::Cycle;
 use railcast_hw::signal::Signal;
 use std::collections::VecDeque;
 
+/// Words that are compared at once.
+const BLOCK: usize = 4;
+
 #[derive(Clone, Copy, Debug)]
 struct Watched {
     word: u32,
@@ -21,7 +24,8 @@ pub struct Recorder {
     owners: Vec<Option<u32>>,
     /// The last sample. Empty before the first.
     last: Vec<u64>,
-    /// Room to list the words that differ from it.
+    /// Room to list the blocks and the words that differ from it.
+    blocks: Vec<u32>,
     changed: Vec<u32>,
     /// For each change, the index in `watched` and then the value.
     log: Vec<u64>,
@@ -46,6 +50,7 @@ impl Recorder {
         Self {
             first_variable,
             watched,
+            blocks: vec![0; owners.len() / BLOCK],
             changed: vec![0; owners.len()],
             owners,
             last: Vec::new(),
@@ -58,22 +63,38 @@ impl Recorder {
     /// Notes what differs between `sample` and the one before.
     pub fn record(&mut self, cycle: Cycle, sample: &[u64]) {
         if self.last.is_empty() {
-            self.last.extend(sample.iter().map(|word| !word));
+            self.last.extend(sample[..self.owners.len()].iter().map(|word| !word));
         }
         if self.drained != 0 {
             self.log.drain(..std::mem::take(&mut self.drained));
         }
         let start = self.log.len();
-        // A branch for each word would mostly be guessed wrong, so first list those that change.
-        let (sample, mut count) = (&sample[..self.owners.len()], 0);
-        let changed = &mut self.changed[..sample.len()];
-        for (word, (new, old)) in sample.iter().zip(&self.last).enumerate() {
-            changed[count] = word as u32;
-            count += usize::from(new != old);
+        // A branch for each word would mostly be guessed wrong. So first list the blocks of words
+        // that change, and then the words in those.
+        let (Self { blocks, changed, last, .. }, mut count) = (&mut *self, 0);
+        let (whole, _) = sample[..last.len()].as_chunks::<BLOCK>();
+        for (block, (new, old)) in whole.iter().zip(last.as_chunks::<BLOCK>().0).enumerate() {
+            blocks[count] = block as u32;
+            let differences = new.iter().zip(old).fold(0, |bits, (new, old)| bits | new ^ old);
+            count += usize::from(differences != 0);
         }
-        self.last[..sample.len()].copy_from_slice(sample);
+        let blocks = &blocks[..std::mem::take(&mut count)];
+        let mut compare = |word: usize, new: u64, old: &mut u64| {
+            changed[count] = word as u32;
+            count += usize::from(std::mem::replace(old, new) != new);
+        };
+        for &block in blocks {
+            let (first, old) =
+                (BLOCK * block as usize, &mut last.as_chunks_mut::<BLOCK>().0[block as usize]);
+            (0..BLOCK).for_each(|word| {
+                compare(first + word, whole[block as usize][word], &mut old[word])
+            });
+        }
+        (BLOCK * whole.len()..last.len())
+            .for_each(|word| compare(word, sample[word], &mut last[word]));
+
         let mut logged = 0;
-        for &changed in &changed[..count] {
+        for &changed in &self.changed[..count] {
             let Some(index) = self.owners[changed as usize].filter(|_| changed >= logged) else {
                 continue;
             };

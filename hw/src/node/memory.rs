@@ -174,9 +174,9 @@ impl<W: Width> Memory<W> {
     }
 
     #[inline(always)]
-    fn read(&mut self, address: Address) {
+    fn read(&mut self, rail: usize, address: Address) {
         let word = Self::word(address);
-        if self.pages.holds_image(word, W::WORD_BYTES as usize) {
+        if self.pages.shares(rail, word..word + W::WORD_BYTES as usize) {
             self.reads.push(word);
         } else {
             self.pages.read(word, self.copies.push_in_place().as_mut());
@@ -212,11 +212,11 @@ impl<W: Width> Module for Memory<W> {
     fn clock(&mut self, now: Cycle, MemoryIn { reads, writes, fields: bus }: MemoryIn<W>) {
         if reads.0 | writes.0 != 0 {
             for rail in reads.each() {
-                self.read(bus[rail].read_address);
+                self.read(rail, bus[rail].read_address);
             }
             for rail in writes.each() {
                 let Write { address, enable, data } = &bus[rail].write;
-                self.pages.write(Self::word(*address), data.as_ref(), W::enables(enable));
+                self.pages.write(rail, Self::word(*address), data.as_ref(), W::enables(enable));
                 self.pages.expect::<W::Word>(Self::word(*address));
             }
             self.stages.push(Stage { due: now + self.latency - 1, rails: [reads, writes] });

@@ -100,12 +100,13 @@ impl<W: Width> Node<W> {
     /// The next cycle in which it has work that can bring a byte closer, if `inputs` stay. Unlike
     /// [`wake_at`](Module::wake_at) it leaves out the IO adapter's traffic and the CPU's death.
     pub fn work_at(&self, inputs: NodeIn<W>) -> Option<Cycle> {
+        if self.adapters.iter().any(|adapter| adapter.first_wake().is_some()) {
+            return NOW;
+        }
         let nets = &mut Nets::default();
         let (wires, adapters) = self.wires(inputs, nets);
         let Core { cpu, system_controller, memory, .. } = &self.core;
-        let has_work = |(adapter, inputs): (&Adapter<W>, _)| {
-            adapter.reacts_to(inputs) || adapter.first_wake().is_some()
-        };
+        let has_work = |(adapter, inputs): (&Adapter<W>, _)| adapter.reacts_to(inputs);
         if self.adapters.iter().zip(&adapters).any(has_work) || cpu.reacts_to(&wires.cpu) {
             return NOW;
         }

@@ -1,29 +1,19 @@
 //! How the host stores a node's buffer. No module can tell it from a plain array.
 //!
-//! All nodes end with the same bytes, so those are stored once, as the *image*. A page that holds
-//! the image's bytes is shared. One that is untouched holds their complement, so that only delivery
-//! can make it right. In between, a page has a bit for each byte that a write has made right. A
-//! wrong byte gives the page a private copy, for good.
+//! All nodes end with the same bytes, so those are stored once, as the *image*. Each write is
+//! compared with it. A buffer keeps only the ranges in which it shares the image's bytes. Where it
+//! is untouched it holds their complement, so that only delivery can make it right. A wrong byte
+//! gives its page a private copy, for good.
 
+use crate::MAX_RAILS;
 use crate::primitives::prefetch;
 use memmap2::MmapMut;
+use rangemap::RangeSet;
+use std::collections::BTreeMap;
 use std::ops::{Deref, DerefMut, Range};
 use std::sync::{Arc, OnceLock};
 
-/// Smaller pages would make the table of a large buffer long, and larger ones the open pages.
-const PAGE_BYTES: usize = 1 << 14;
-
-/// Entries of the table. Any other is the index of an open page, plus [`OPEN`].
-const UNTOUCHED: u32 = 0;
-const SHARED: u32 = 1;
-const OPEN: u32 = 2;
-
-#[derive(Clone, Debug)]
-enum Open {
-    /// A bit for each byte that is right, and how many of those words are not full.
-    Partial(Box<[u64]>, usize),
-    Private(Box<[u8]>),
-}
+const PAGE_BYTES: usize = 4096;
 
 /// The bytes that all buffers should end with.
 #[derive(Debug)]
@@ -59,10 +49,14 @@ impl DerefMut for Image {
 #[derive(Clone, Debug)]
 pub struct Pages {
     image: Arc<Image>,
-    table: Vec<u32>,
-    open: Vec<Open>,
-    /// Entries of `open` whose pages have become shared.
-    unused: Vec<u32>,
+    /// Outside the private pages, these bytes are the image's, and so are those in `writing`.
+    shared: RangeSet<usize>,
+    /// Each port mostly goes on where it was. These are the bytes that it has written since its
+    /// last jump, and a range around its last read that is known to be the image's.
+    writing: [Range<usize>; MAX_RAILS],
+    reading: [Range<usize>; MAX_RAILS],
+    /// By their first byte.
+    private: BTreeMap<usize, Vec<u8>>,
     /// The buffer in one piece, if it was asked for and is not the image.
     whole: OnceLock<Vec<u8>>,
 }
@@ -70,28 +64,20 @@ pub struct Pages {
 impl Pages {
     /// A buffer that holds `image`.
     pub fn holding(image: Arc<Image>) -> Self {
-        Self::new(image, SHARED)
+        let mut pages = Self::lacking(image);
+        pages.writing[0] = 0..pages.image.len();
+        pages
     }
 
     /// A buffer that holds the complement of `image`, and should end with `image`.
     pub fn lacking(image: Arc<Image>) -> Self {
-        Self::new(image, UNTOUCHED)
-    }
-
-    fn new(image: Arc<Image>, entry: u32) -> Self {
-        let table = vec![entry; image.len().div_ceil(PAGE_BYTES)];
-        Self { image, table, open: Vec::new(), unused: Vec::new(), whole: OnceLock::new() }
-    }
-
-    /// The host's bytes for a buffer of `bytes` that is being written at so many `places`.
-    pub fn ram_bytes(bytes: u64, places: u64) -> u64 {
-        let pages = bytes.div_ceil(PAGE_BYTES as u64);
-        4 * pages + pages.min(places) * (bytes.min(PAGE_BYTES as u64) / 8 + 64)
+        let (shared, writing, reading, private, whole) = Default::default();
+        Self { image, shared, writing, reading, private, whole }
     }
 
     /// All its bytes. Unless they are the image, this takes their size in memory.
     pub fn contents(&self) -> &[u8] {
-        if self.table.iter().all(|&entry| entry == SHARED) {
+        if self.private.is_empty() && self.untouched(0..self.image.len()).is_empty() {
             return &self.image;
         }
         self.whole.get_or_init(|| self.pages().flatten().collect())
@@ -99,35 +85,38 @@ impl Pages {
 
     /// The same, a page at a time.
     pub fn pages(&self) -> impl Iterator<Item = Vec<u8>> {
-        (0..self.table.len()).map(|page| self.copy(page))
+        (0..self.image.len()).step_by(PAGE_BYTES).map(|page| self.copy(page))
     }
 
     /// The runs of bytes that differ from the image.
-    pub fn differences(&self) -> Vec<Range<u64>> {
-        let mut runs: Vec<Range<u64>> = Vec::new();
-        let mut add = |bytes: Range<usize>| match runs.last_mut() {
-            Some(run) if run.end == bytes.start as u64 => run.end = bytes.end as u64,
-            _ => runs.push(bytes.start as u64..bytes.end as u64),
-        };
-        for (page, &entry) in self.table.iter().enumerate() {
-            match entry {
-                SHARED => {}
-                UNTOUCHED => add(self.span(page)),
-                _ => (self.span(page).zip(self.copy(page)))
-                    .filter(|&(place, byte)| self.image[place] != byte)
-                    .for_each(|(place, _)| add(place..place + 1)),
+    pub fn differences(&self) -> impl Iterator<Item = Range<u64>> + use<> {
+        let mut runs = self.untouched(0..self.image.len());
+        for (&page, bytes) in &self.private {
+            runs.remove(page..page + PAGE_BYTES);
+            let mut wrong =
+                (page..).zip(bytes).filter(|&(place, byte)| self.image[place] != *byte).peekable();
+            while let Some((start, _)) = wrong.next() {
+                let more =
+                    (start + 1..).take_while(|&next| wrong.next_if(|own| own.0 == next).is_some());
+                runs.insert(start..start + 1 + more.count());
             }
         }
-        runs
+        runs.into_iter().map(|run| run.start as u64..run.end as u64)
     }
 
-    fn span(&self, page: usize) -> Range<usize> {
-        page * PAGE_BYTES..self.image.len().min((page + 1) * PAGE_BYTES)
+    /// Those of `bytes` that it does not share, if no page were private.
+    fn untouched(&self, bytes: Range<usize>) -> RangeSet<usize> {
+        let mut gaps: RangeSet<_> = self.shared.gaps(&bytes).collect();
+        self.writing
+            .iter()
+            .filter(|run| overlap(run, &bytes))
+            .for_each(|run| gaps.remove(run.clone()));
+        gaps
     }
 
     fn copy(&self, page: usize) -> Vec<u8> {
-        let mut bytes = vec![0; self.span(page).len()];
-        self.read(page * PAGE_BYTES, &mut bytes);
+        let mut bytes = vec![0; PAGE_BYTES.min(self.image.len() - page)];
+        self.read(page, &mut bytes);
         bytes
     }
 
@@ -143,138 +132,92 @@ impl Pages {
         prefetch(self.image.as_ptr().wrapping_add(address).cast::<Word>().wrapping_add(1));
     }
 
-    /// Whether it is sure to hold the image's bytes in the word of `size` at `address`.
+    /// Whether the `word` that `port` reads is sure to hold the image's bytes.
     #[inline(always)]
-    pub(super) fn holds_image(&self, address: usize, size: usize) -> bool {
-        let is_right = |open: u32| match &self.open[(open - OPEN) as usize] {
-            Open::Partial(right, _) => {
-                right[address % PAGE_BYTES / 64..][..size / 64].iter().all(|&bits| bits == u64::MAX)
-            }
-            Open::Private(_) => false,
-        };
-        address + size <= self.image.len()
-            && match self.table[address / PAGE_BYTES] {
-                SHARED => true,
-                UNTOUCHED => false,
-                open => is_right(open),
-            }
+    pub(super) fn shares(&mut self, port: usize, word: Range<usize>) -> bool {
+        let covers = |known: &Range<usize>| known.start <= word.start && word.end <= known.end;
+        covers(&self.reading[port]) || covers(self.look_up(port, word.clone()))
     }
 
-    /// Reads within one page, from a multiple of 64 on. Outside the buffer it gives zeros.
+    #[inline(never)]
+    fn look_up(&mut self, port: usize, word: Range<usize>) -> &Range<usize> {
+        for run in self.writing.iter_mut().filter(|run| overlap(run, &word)) {
+            self.shared.insert(std::mem::replace(run, run.end..run.end));
+        }
+        let known = self.shared.get(&word.start).filter(|_| self.private.is_empty());
+        self.reading[port] = known.cloned().unwrap_or_default();
+        &self.reading[port]
+    }
+
+    /// Reads within one page. Outside the buffer it gives zeros.
     #[inline(never)]
     pub(super) fn read(&self, address: usize, out: &mut [u8]) {
         let image = self.image.get(address..).unwrap_or_default();
         let (out, outside) = out.split_at_mut(out.len().min(image.len()));
         outside.fill(0);
-        out.copy_from_slice(&image[..out.len()]);
-        let place = address % PAGE_BYTES;
-        match self.table.get(address / PAGE_BYTES).filter(|_| !out.is_empty()) {
-            None | Some(&SHARED) => {}
-            Some(&UNTOUCHED) => out.iter_mut().for_each(|byte| *byte = !*byte),
-            Some(&open) => match &self.open[(open - OPEN) as usize] {
-                Open::Private(bytes) => out.copy_from_slice(&bytes[place..][..out.len()]),
-                Open::Partial(right, _) => {
-                    for (chunk, &right) in out.chunks_mut(64).zip(&right[place / 64..]) {
-                        for lanes in runs(!right, chunk.len()) {
-                            chunk[lanes].iter_mut().for_each(|byte| *byte = !*byte);
-                        }
-                    }
-                }
-            },
-        }
-    }
-
-    /// Writes those bytes of a word whose bits in `enable` are set. Outside the buffer they are lost.
-    #[inline(always)]
-    pub(super) fn write(&mut self, address: usize, data: &[u8], enable: &[u64]) {
-        if address >= self.image.len() {
+        if out.is_empty() {
             return;
         }
-        let is_whole = enable.iter().all(|&bits| bits == u64::MAX)
-            && self
-                .image
-                .get(address..address + data.len())
-                .is_some_and(|right| is_equal(right, data));
-        if !((is_whole || self.is_right(address, data, enable)) && self.mark(address, enable)) {
-            self.write_privately(address, data, enable);
+        if let Some(bytes) = self.private.get(&(address - address % PAGE_BYTES)) {
+            return out.copy_from_slice(&bytes[address % PAGE_BYTES..][..out.len()]);
+        }
+        out.copy_from_slice(&image[..out.len()]);
+        for gap in self.shared.gaps(&(address..address + out.len())) {
+            let lanes = &mut out[gap.start - address..gap.end - address];
+            lanes.iter_mut().for_each(|byte| *byte = !*byte);
+        }
+        let word = address..address + out.len();
+        for run in self.writing.iter().filter(|run| overlap(run, &word)) {
+            let lanes = run.start.max(address) - address..run.end.min(word.end) - address;
+            out[lanes.clone()].copy_from_slice(&image[lanes]);
         }
     }
 
-    /// The places in a word that a write is for.
-    fn lanes(&self, address: usize, enable: &[u64]) -> impl Iterator<Item = Range<usize>> + use<> {
-        let (size, mut bits) = (self.image.len() - address, [0; 8]);
-        bits[..enable.len()].copy_from_slice(enable);
-        (0..enable.len()).flat_map(move |chunk| {
-            let first = 64 * chunk;
-            let lanes = runs(bits[chunk], size.saturating_sub(first));
-            lanes.map(move |lanes| first + lanes.start..first + lanes.end)
-        })
+    /// `port` writes those bytes of a word whose bits in `enable` are set. Outside the buffer they
+    /// are lost.
+    #[inline(always)]
+    pub(super) fn write(&mut self, port: usize, address: usize, data: &[u8], enable: &[u64]) {
+        let end = address + data.len();
+        if self.writing[port].end == address
+            && enable.iter().all(|&bits| bits == u64::MAX)
+            && self.image.get(address..end).is_some_and(|right| is_equal(right, data))
+            && self.private.is_empty()
+            && self.whole.get().is_none()
+        {
+            self.writing[port].end = end;
+        } else {
+            self.write_any(port, address, data, enable);
+        }
     }
 
     #[inline(never)]
-    fn is_right(&self, address: usize, data: &[u8], enable: &[u64]) -> bool {
-        let image = &self.image[address..];
-        self.lanes(address, enable).all(|lanes| data[lanes.clone()] == image[lanes])
-    }
-
-    /// Notes a write of the image's own bytes, unless its page is private.
-    #[inline(always)]
-    fn mark(&mut self, address: usize, enable: &[u64]) -> bool {
-        let page = address / PAGE_BYTES;
-        let open = match self.table[page] {
-            SHARED => return true,
-            UNTOUCHED => self.begin(page),
-            open => open,
-        };
-        let Open::Partial(right, lacking) = &mut self.open[(open - OPEN) as usize] else {
-            return false;
-        };
-        for (right, &enable) in right[address % PAGE_BYTES / 64..].iter_mut().zip(enable) {
-            *lacking -= usize::from(*right != u64::MAX && *right | enable == u64::MAX);
-            *right |= enable;
-        }
-        if *lacking == 0 {
-            self.table[page] = SHARED;
-            self.unused.push(open);
-        }
+    fn write_any(&mut self, port: usize, address: usize, data: &[u8], enable: &[u64]) {
         self.whole.take();
-        true
-    }
-
-    /// Opens an untouched page. What lies past the buffer's end counts as right.
-    #[cold]
-    fn begin(&mut self, page: usize) -> u32 {
-        let size = self.span(page).len();
-        let mut right = vec![0; size.div_ceil(64)];
-        right[(size - 1) / 64] = u64::MAX << 1 << ((size - 1) % 64);
-        self.put(page, Open::Partial(right.into(), size.div_ceil(64)))
-    }
-
-    fn put(&mut self, page: usize, contents: Open) -> u32 {
-        let own = Some(self.table[page]).filter(|&entry| entry >= OPEN);
-        let entry = own.or_else(|| self.unused.pop()).unwrap_or(self.open.len() as u32 + OPEN);
-        match self.open.get_mut((entry - OPEN) as usize) {
-            Some(old) => *old = contents,
-            None => self.open.push(contents),
+        let (page, size) =
+            (address - address % PAGE_BYTES, self.image.len().saturating_sub(address));
+        for (first, &bits) in (0..).step_by(64).zip(enable) {
+            for lanes in runs(bits, size.saturating_sub(first)) {
+                let bytes = address + first + lanes.start..address + first + lanes.end;
+                let data = &data[first..][lanes];
+                if self.image[bytes.clone()] != *data && !self.private.contains_key(&page) {
+                    self.private.insert(page, self.copy(page));
+                    self.reading = Default::default();
+                }
+                if let Some(private) = self.private.get_mut(&page) {
+                    private[bytes.start - page..bytes.end - page].copy_from_slice(data);
+                } else if self.writing[port].end == bytes.start {
+                    self.writing[port].end = bytes.end;
+                } else {
+                    let run = std::mem::replace(&mut self.writing[port], bytes);
+                    self.shared.extend(Some(run).filter(|run| !run.is_empty()));
+                }
+            }
         }
-        self.table[page] = entry;
-        entry
     }
+}
 
-    #[cold]
-    fn write_privately(&mut self, address: usize, data: &[u8], enable: &[u64]) {
-        let page = address / PAGE_BYTES;
-        let open = self.table[page].checked_sub(OPEN).map(|index| &mut self.open[index as usize]);
-        let mut bytes = match open {
-            Some(Open::Private(bytes)) => std::mem::take(bytes),
-            _ => self.copy(page).into(),
-        };
-        for lanes in self.lanes(address, enable) {
-            bytes[address % PAGE_BYTES..][lanes.clone()].copy_from_slice(&data[lanes]);
-        }
-        self.put(page, Open::Private(bytes));
-        self.whole.take();
-    }
+fn overlap(one: &Range<usize>, other: &Range<usize>) -> bool {
+    one.start.max(other.start) < one.end.min(other.end)
 }
 
 /// A short word is compared in line, which is quicker than a call.

@@ -35,7 +35,7 @@ pub struct Missing {
 
 pub(super) fn missing(run: &Run) -> Vec<Missing> {
     let of_node = |(node, station): (u16, &NodeRemains)| {
-        let ranges = station.buffer.differences().into_iter().map(|bytes| (bytes.start, bytes.end));
+        let ranges = station.buffer.differences().map(|bytes| (bytes.start, bytes.end));
         Missing { node: NodeId(node), ranges: ranges.collect() }
     };
     (0..).zip(run.stations).map(of_node).filter(|missing| !missing.ranges.is_empty()).collect()

@@ -132,8 +132,7 @@ impl<'a> Watchers<'a> {
         threads: usize,
     ) -> Result<Status> {
         let (status, written) = if threads > 1 && self.sink.is_some() {
-            let (written, status) = rayon::join(|| self.write_waves(), || cluster.advance(level));
-            (status, written)
+            rayon::join(|| cluster.advance(level), || self.write_waves())
         } else {
             (cluster.advance(level), self.write_waves())
         };

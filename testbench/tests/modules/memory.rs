@@ -2,10 +2,13 @@ use crate::small;
 use insta::assert_snapshot;
 use railcast_hw::node::io_adapter::{IoAdapter, IoAdapterIn};
 use railcast_hw::node::memory::{Access, Memory, MemoryIn, Word, Write};
+use railcast_hw::node::{Image, Pages};
 use railcast_hw::signal::Rails;
 use railcast_hw::{Config, Module, ONE_WORD_PER_CYCLE};
 use railcast_testbench::bench;
 use railcast_testbench::frames::pattern;
+use rand::RngExt;
+use std::collections::VecDeque;
 
 fn memory(config: &Config) -> Memory {
     Memory::new(config, pattern(config.bytes as usize))
@@ -81,4 +84,64 @@ fn the_io_adapter_asks_the_same_if_it_is_clocked_only_when_it_wakes() {
     });
     assert_eq!(edges, [(2, 1), (5, 2), (7, 3), (10, 4), (13, 5), (15, 6)]);
     assert_eq!(IoAdapter::new(&small()).wake_at(), None);
+}
+
+#[test]
+fn shared_pages_behave_as_a_plain_array() {
+    for seed in 0..40 {
+        let (mut random, size) =
+            (railcast_hw::primitives::stream(seed, "pages", 0), 9000 + seed as usize);
+        let config = Config {
+            bytes: size as u64,
+            rails: 2,
+            memory_latency: 3,
+            memory_rate: 1 << 34,
+            ..Config::default()
+        };
+        let (right, mut image) = (pattern(size), Image::zeros(size).unwrap());
+        image.copy_from_slice(&right);
+        let mut memory: Memory = Memory::with_width(&config, Pages::lacking(image.into()));
+        let (mut plain, mut due) =
+            (Vec::from_iter(right.iter().map(|byte| !byte)), VecDeque::new());
+        let word = |bytes: &[u8], at: usize| {
+            Word(std::array::from_fn(|lane| *bytes.get(at + lane).unwrap_or(&0)))
+        };
+        let mut places = [0_usize; 4];
+        for now in 0..600 {
+            // Mostly each port goes on where it was, with whole words of the right bytes.
+            for place in &mut places {
+                *place = if random.random_bool(0.9) {
+                    *place + 64
+                } else {
+                    64 * random.random_range(0..145)
+                };
+            }
+            let bus: [Access; 2] = [0, 1].map(|rail| {
+                let (address, mut data) = (places[2 + rail], word(&right, places[2 + rail]));
+                data.0[7] ^= u8::from(seed % 2 == 1 && random.random_bool(0.003));
+                let enable: u64 = if random.random_bool(0.8) { u64::MAX } else { random.random() };
+                Access {
+                    read_address: places[rail] as u64,
+                    write: Write { address: address as u64, enable, data },
+                }
+            });
+            due.push_back([0, 1].map(|rail| word(&plain, places[rail])));
+            for Write { address, enable, data } in bus.map(|access| access.write) {
+                let lanes = (0..64_usize)
+                    .filter(|lane| enable >> lane & 1 == 1 && address as usize + lane < size);
+                lanes.for_each(|lane| plain[address as usize + lane] = data.0[lane]);
+            }
+            memory.clock(now, MemoryIn { reads: Rails(3), writes: Rails(3), fields: &bus });
+            if now >= 2 {
+                assert_eq!(
+                    due.pop_front(),
+                    Some([0, 1].map(|rail| memory.outputs().fields[rail].read_data))
+                );
+            }
+            assert!(now % 50 != 0 || memory.contents() == plain, "seed {seed}");
+        }
+        let wrong =
+            (0..size as u64).filter(|&place| plain[place as usize] != right[place as usize]);
+        assert!(memory.into_pages().differences().flatten().eq(wrong), "seed {seed}");
+    }
 }
