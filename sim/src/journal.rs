@@ -289,6 +289,13 @@ impl Journal {
         self.lacking.saturating_sub(stored.saturating_sub(self.heard))
     }
 
+    /// The last cycle that brought new bytes, counting those of a command that has not ended.
+    pub fn last_news(&self) -> Cycle {
+        let newest = self.ports.iter().filter_map(|port| port.arrivals.last());
+        let open = newest.filter(|arrival| !arrival.ends_command).map(|arrival| arrival.stored);
+        open.fold(self.progress_at, Cycle::max)
+    }
+
     /// The departures and the arrivals that it lists.
     pub fn records(&self) -> usize {
         self.ports.iter().map(|port| port.departures.len() + port.arrivals.len()).sum()

@@ -84,8 +84,8 @@ impl Plan {
 
     /// Adds the warnings on the hardware that it is for.
     pub(crate) fn on(mut self, scenario: &Scenario, machine: &Machine) -> Self {
-        self.warnings
-            .extend(scenario.idle_preset().into_iter().chain(shortfall(scenario, machine)));
+        let host = shortfall(scenario, machine, &self);
+        self.warnings.extend(scenario.idle_preset().into_iter().chain(host));
         self
     }
 

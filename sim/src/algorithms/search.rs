@@ -202,7 +202,12 @@ impl<'a> Search<'a> {
         // On a large cluster the probe is too short to show even the start.
         let is_blind = choice.rounds > self.probe_rounds(choice) && self.shape.nodes > 1024;
         let by_length = if is_blind { 0.6 } else { by_length };
-        let drifts = choice.algorithm.kind == Kind::Interleaved && self.shape.nodes > 2;
+        // Completions by command call for long blocks. With those, the exchanges drift too.
+        let Shape { nodes, rails, .. } = self.shape;
+        let exchanges = self.costs.least_block() > self.costs.max_data
+            && nodes > rails + 1
+            && choice.algorithm.blocks(self.shape, 1) >= nodes as u64;
+        let drifts = choice.algorithm.kind == Kind::Interleaved && nodes > 2 || exchanges;
         let by_drift = if drifts { 0.05 * (frames - 1).min(6) as f64 + by_length } else { 0.0 };
         Ok(cycles * (1.0 + seen + by_drift))
     }

@@ -132,14 +132,16 @@ impl Costs {
     }
 
     /// The time for which a full frame holds a port while all ports are busy, and its time per hop.
-    pub fn loaded_frame(&self) -> (f64, f64) {
+    /// Blocks have so many `bytes`.
+    pub fn loaded_frame(&self, bytes: u64) -> (f64, f64) {
         let (block, rails) = (self.block(self.max_data), self.config.rails as f64);
+        let Block { completions, frames, .. } = self.block(bytes);
         let slowest = 1.0 + f64::from(*self.config.stretch.iter().max().unwrap_or(&0)) / 256.0;
         let frame = block
             .paced
             .max(block.line * slowest)
             .max(self.memory(&block, rails, rails))
-            .max(2.0 * rails * self.action);
+            .max(2.0 * rails * self.action * completions / frames);
         (
             frame,
             2.0 * self.action + self.fetch(&block, rails) + block.line + self.flight(&block, rails),
@@ -158,12 +160,12 @@ impl Costs {
     /// while all ports are busy.
     pub fn silence(&self, bytes: u64) -> f64 {
         let block = self.block(bytes);
-        (block.frames - block.completions) * self.loaded_frame().0
+        (block.frames - block.completions) * self.loaded_frame(bytes).0
     }
 
     /// Full frames that a port can send while one makes a hop.
     pub fn blocks_per_hop(&self) -> u64 {
-        let (frame, hop) = self.loaded_frame();
+        let (frame, hop) = self.loaded_frame(self.max_data);
         ((hop / frame).ceil() as u64).clamp(1, 32)
     }
 }

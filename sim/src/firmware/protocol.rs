@@ -54,6 +54,8 @@ pub(crate) struct Recovery {
     /// A shorter timeout than this doubles with each round of requests that may have been needless.
     /// Otherwise requests, which go first, could crowd the data out.
     pub safe_timeout: Cycle,
+    /// How much longer it waits for a block that completes as a whole.
+    pub silence: Cycle,
     /// With no sign of a fault, it asks for nothing before this cycle.
     pub trust_until: Cycle,
     pub max_retries: u32,
@@ -63,15 +65,15 @@ pub(crate) struct Recovery {
 impl Recovery {
     pub fn new(scenario: &Scenario, machine: &Machine, plan: Option<&Plan>) -> Self {
         let (config, costs) = (&machine.config, Costs::new(&machine.config));
-        let (frame, hop) = costs.loaded_frame();
+        let block = plan.map_or(costs.max_data, Plan::block_bytes);
+        let (frame, hop) = costs.loaded_frame(block);
         // A round trip behind full buffers, while a node may be answering all the others.
         let queued = 8.0
             + f64::from(config.switch.buffer + config.adapter_buffer)
                 / f64::from(config.max_beats());
         let timeout = (2.0 * hop + queued.min(8.0 + (config.bytes / costs.max_data) as f64) * frame)
             as Cycle
-            + config.nodes as Cycle * config.action_time
-            + plan.map_or(0.0, |plan| 2.0 * costs.silence(plan.block_bytes())) as Cycle;
+            + config.nodes as Cycle * config.action_time;
         // Collisions cost more than the model sees, most of all behind small buffers.
         let trusted = plan.map(|plan| plan.estimate(&costs)).map_or(0.0, |estimate| {
             estimate.cycles * if estimate.contention > 0.0 { 8.0 } else { 3.0 }
@@ -79,6 +81,11 @@ impl Recovery {
         Self {
             timeout: scenario.faults.timeout.map_or(timeout, |time| machine.cycles(time)),
             safe_timeout: timeout,
+            silence: if scenario.faults.timeout.is_some() {
+                0
+            } else {
+                costs.silence(block) as Cycle
+            },
             trust_until: if scenario.faults.timeout.is_some() {
                 0
             } else {
@@ -91,12 +98,13 @@ impl Recovery {
 
     /// Busy cycles without a new byte anywhere, after which no retry can be left.
     pub fn patience(&self, machine: &Machine) -> Cycle {
-        let (frame, _) = Costs::new(&machine.config).loaded_frame();
+        let (frame, _) = Costs::new(&machine.config).loaded_frame(self.max_data);
         let frames =
             machine.config.bytes.div_ceil(self.max_data) as f64 * machine.config.nodes as f64;
         let retries = self
             .timeout
             .max(self.safe_timeout)
+            .saturating_add(self.silence)
             .saturating_mul(3 * MOST_BACKOFF * u64::from(self.max_retries.max(24)));
         retries.saturating_add((frames * frame) as Cycle)
     }

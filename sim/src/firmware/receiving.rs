@@ -225,10 +225,14 @@ impl Receiving {
     fn wait(&mut self, host: &mut Host, index: usize, timeouts: u64) {
         let lane = &mut self.lanes[index];
         let earliest = if lane.wary { 0 } else { self.recovery.trust_until };
+        // Nothing is on its way over a dead link, and what it has asked for comes in short commands.
+        let is_dead = host.links_down().0 & lane.rail.bit() != 0;
+        let has_asked = lane.asked.is_some() || lane.lacking < lane.seen;
+        let silence = if is_dead || has_asked { 0 } else { self.recovery.silence };
         lane.due = if lane.is_whole() {
             NEVER
         } else {
-            earliest.max(host.now() + timeouts.min(MOST_BACKOFF) * self.timeout)
+            earliest.max(host.now() + silence + timeouts.min(MOST_BACKOFF) * self.timeout)
         };
         self.timer = self.timer.min(lane.due);
         host.set_timer(Some(self.timer).filter(|&at| at != NEVER && self.incomplete > 0));

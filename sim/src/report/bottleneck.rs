@@ -2,7 +2,7 @@
 
 use super::{Causes, ControllerUse, Hop, SwitchPort};
 use crate::scenario::Machine;
-use railcast_hw::{Completions, Config, Cycle, ONE_WORD_PER_CYCLE};
+use railcast_hw::{Completions, Config, Cycle, MAX_RAILS, ONE_WORD_PER_CYCLE};
 use serde::Serialize;
 
 /// What limited a run.
@@ -30,6 +30,12 @@ impl std::fmt::Display for Bottleneck {
 /// A stall is what is left over when a slow resource overlaps the wire. A faster wire would only
 /// lengthen it, so it outweighs the wire once it is a third as long.
 const STALL_WEIGHT: Cycle = 3;
+
+/// Whether full frames of a wide path are too short for the line rate: each takes whole beats,
+/// and two cycles for each word of memory that it touches.
+pub(super) fn is_short_of_words(config: &Config) -> bool {
+    config.beat_bytes > 8 && u64::from(config.max_data()) < config.word_bytes()
+}
 
 /// Whether the buses cannot keep up with the links, while no memory is full.
 fn is_bus_bound(config: &Config, uses: &[ControllerUse]) -> bool {
@@ -75,6 +81,13 @@ pub(super) fn name(
         .iter()
         .flat_map(|hop| [hop.src, hop.dst].map(|node| (node, hop.start)))
         .find(|&(node, since)| machine.life(node).start > since);
+    let is_far_off = 4 * causes.wire > 5 * machine.wire_bound();
+    let cpu_remedy = match machine.config.completions {
+        Completions::Frame if machine.config.beat_bytes > 8 => {
+            "set adapter.completions=command, or lower cpu.action_time or blocks"
+        }
+        _ => "lower cpu.action_time or blocks",
+    };
     let (what, remedy) = match bottleneck {
         Bottleneck::Wire if slow_rail.is_some() => (
             format!("bytes on the slow rail {}", slow_rail.unwrap_or_default()),
@@ -87,10 +100,23 @@ pub(super) fn name(
         Bottleneck::Latency if causes.recovery > causes.latency && late_node.is_some() => {
             (format!("waiting for {} to start", late_node.unwrap_or_default().0), "see faults.late")
         }
-        Bottleneck::Wire if 4 * causes.wire > 5 * machine.wire_bound() => (
+        Bottleneck::Wire if is_short_of_words(&machine.config) => {
+            ("frames that are too short for the data path".to_owned(), "raise link.max_frame")
+        }
+        Bottleneck::Wire if is_far_off && uses.iter().any(|usage| usage.cpu_use > 0.9) => (
+            format!(
+                "bytes at the line rate, but a CPU could take no more ({})",
+                busiest(|usage| usage.cpu_use)
+            ),
+            cpu_remedy,
+        ),
+        Bottleneck::Wire if is_far_off => (
             "bytes at the line rate".to_owned(),
             "raise link.rate, or use an algorithm that keeps more ports busy",
         ),
+        Bottleneck::Wire if machine.config.rails == MAX_RAILS => {
+            ("bytes at the line rate".to_owned(), "raise link.rate")
+        }
         Bottleneck::Wire => ("bytes at the line rate".to_owned(), "raise link.rate or rails"),
         Bottleneck::Memory if is_bus_bound(&machine.config, uses) => {
             ("waiting for an adapter's bus".to_owned(), "raise adapter.bandwidth")
@@ -103,14 +129,9 @@ pub(super) fn name(
             };
             (format!("waiting for memory ({})", busiest(|usage| usage.memory_use)), remedy)
         }
-        Bottleneck::Cpu => (
-            format!("waiting for a CPU ({})", busiest(|usage| usage.cpu_use)),
-            if machine.config.completions == Completions::Frame && machine.config.beat_bytes > 8 {
-                "set adapter.completions=command, or lower cpu.action_time or blocks"
-            } else {
-                "lower cpu.action_time or blocks"
-            },
-        ),
+        Bottleneck::Cpu => {
+            (format!("waiting for a CPU ({})", busiest(|usage| usage.cpu_use)), cpu_remedy)
+        }
         Bottleneck::Switch => match contested {
             Some(port) => (
                 format!(

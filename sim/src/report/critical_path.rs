@@ -1,5 +1,6 @@
 //! Walks back from the last byte to the root, and gives every cycle on the way a cause.
 
+use super::bottleneck::is_short_of_words;
 use super::history::{History, Record};
 use super::{ControllerUse, Run};
 use crate::cost::STAGES;
@@ -81,6 +82,7 @@ struct Walk<'a> {
     history: History<'a>,
     machine: &'a Machine,
     uses: &'a [ControllerUse],
+    end: Cycle,
 }
 
 pub(super) fn trace(run: &Run, uses: &[ControllerUse]) -> Vec<Hop> {
@@ -89,7 +91,7 @@ pub(super) fn trace(run: &Run, uses: &[ControllerUse]) -> Vec<Hop> {
         journals: run.stations.iter().map(|station| &station.journal).collect(),
         blocks: run.plan.map(|plan| plan.schedule.blocks()),
     };
-    let walk = Walk { history, machine: run.machine, uses };
+    let walk = Walk { history, machine: run.machine, uses, end: run.now };
     let last = (0..)
         .map(NodeId)
         .zip(run.stations)
@@ -143,6 +145,13 @@ impl Walk<'_> {
         // The adapter's queues cannot cover such a latency, so its port waits while memory idles.
         let is_latency_bound = config.memory_latency > COMMAND_SLOTS as Cycle * beats
             && self.uses[src.index()].memory_use < 0.5;
+        // The memory of such a node would be half idle even if it had done all its work in this hop.
+        let has_memory_to_spare = |node: NodeId| {
+            let busy = self.uses[node.index()].memory_use * self.end as f64;
+            config.adapter_rate.is_none() && 2.0 * busy < (arrival.stored - start) as f64
+        };
+        // A port that waits for each command from a busy CPU also waits for each one's first read.
+        let is_cpu_bound = has_memory_to_spare(src) && self.uses[src.index()].cpu_use > 0.75;
         let later = std::array::from_fn(|wait| last.waited[wait] - first.waited[wait]);
         let parts = [
             (first.cycle - start, log.waits(index).unwrap_or(first.waited), true),
@@ -160,7 +169,9 @@ impl Walk<'_> {
                 0
             };
             take(left, &mut causes.latency, latency);
-            take(left, &mut causes.memory, wait(Wait::Memory) - latency);
+            let cause =
+                if is_cpu_bound && !is_first { &mut causes.cpu } else { &mut causes.memory };
+            take(left, cause, wait(Wait::Memory) - latency);
             take(left, &mut causes.cpu, wait(Wait::Firmware));
             if is_first {
                 take(left, &mut causes.recovery, sender_starts.saturating_sub(start));
@@ -190,6 +201,8 @@ impl Walk<'_> {
             &mut causes.latency
         } else if receiver.cpu_use > receiver.memory_use {
             &mut causes.cpu
+        } else if has_memory_to_spare(dst) && is_short_of_words(config) {
+            &mut causes.wire
         } else {
             &mut causes.memory
         };

@@ -47,7 +47,7 @@ pub(super) fn error(run: &Run, ending: Ending, missing: &[Missing]) -> Option<St
         .map(NodeId)
         .zip(run.stations)
         .find_map(|(node, station)| Some((node, station.cpu.fault()?)));
-    let last = run.stations.iter().map(|station| station.journal.progress_at).max().unwrap_or(0);
+    let last = run.stations.iter().map(|station| station.journal.last_news()).max().unwrap_or(0);
     let cause = match (ending, fault) {
         (Ending::Violation(message), _) => return Some(message),
         (_, Some((node, fault))) => return Some(format!("the firmware of {node} {fault}")),

@@ -206,7 +206,7 @@ impl Scenario {
     fn give(&mut self, key: &str, given: &Given) -> Result<()> {
         let preset = self.preset;
         self.put(key, given)?;
-        self.set_keys.0.insert(key.to_owned());
+        self.set_keys.names.insert(key.to_owned());
         if self.preset == preset { Ok(()) } else { self.follow_preset(preset) }
     }
 

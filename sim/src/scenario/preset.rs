@@ -51,9 +51,13 @@ impl Setting for Preset {
     }
 }
 
-/// The names of the keys that have been set. They do not tell two scenarios apart.
+/// Which keys have been set. That does not tell two scenarios apart.
 #[derive(Clone, Debug, Default)]
-pub struct SetKeys(pub(super) BTreeSet<String>);
+pub struct SetKeys {
+    pub(super) names: BTreeSet<String>,
+    /// The preset was changed when all keys in which the two differ had been set.
+    is_overruled: bool,
+}
 
 impl PartialEq for SetKeys {
     fn eq(&self, _: &Self) -> bool {
@@ -68,25 +72,34 @@ impl Keys for SetKeys {
 impl Scenario {
     /// Gives its preset's values to the keys that were neither set nor changed from the `old` one's.
     pub(super) fn follow_preset(&mut self, old: Preset) -> Result<()> {
+        self.set_keys.is_overruled = true;
         for ((own, old), new) in self.keys().into_iter().zip(old.keys()?).zip(self.preset.keys()?) {
-            if own == old && own != new && !self.set_keys.0.contains(&own.name) {
+            let follows = own == old && !self.set_keys.names.contains(&own.name);
+            self.set_keys.is_overruled &= old == new || !follows && own != new;
+            if follows && old != new {
                 self.put(&own.name, &Given::Text(text_of(&new.value)))?;
             }
         }
         Ok(())
     }
 
-    /// A warning if none of its preset's values is in force, as with a file that lists every key.
+    /// A warning if its preset has come too late to change anything, as after a file that lists
+    /// every key. Within such a file it comes first, and then another preset's values follow.
     pub(crate) fn idle_preset(&self) -> Option<String> {
-        let (own, defaults) = (self.keys(), Self::default().keys());
-        let mut keys = self.preset.keys().ok()?;
-        keys.retain(|key| !defaults.contains(key));
-        (!keys.is_empty() && !keys.iter().any(|key| own.contains(key))).then(|| {
-            let names: Vec<_> = keys.iter().map(|key| key.name.as_str()).collect();
+        let own = self.keys();
+        let is_really = |other: Preset| {
+            let (ours, theirs) = (self.preset.keys().ok()?, other.keys().ok()?);
+            let mut differing = theirs.iter().filter(|key| !ours.contains(key));
+            (![other, Preset::default()].contains(&self.preset)
+                && differing.all(|key| own.contains(key)))
+            .then_some(())
+        };
+        let is_idle = self.set_keys.is_overruled
+            || (0..PRESETS.len()).map(Preset).any(|other| is_really(other).is_some());
+        is_idle.then(|| {
             format!(
-                "preset {} has no effect: the file or the flags set all its keys ({})",
-                self.preset.name(),
-                names.join(", ")
+                "preset {} has no effect: the file or the flags set all keys that it would change",
+                self.preset.name()
             )
         })
     }

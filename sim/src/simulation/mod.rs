@@ -42,7 +42,7 @@ pub(crate) fn cores() -> usize {
 
 /// What the nodes' CPUs run.
 enum Program {
-    Plan(Plan),
+    Plan(Box<Plan>),
     Firmware(Box<dyn Fn(NodeId) -> Box<dyn Firmware> + Send + Sync>),
 }
 
@@ -71,7 +71,7 @@ impl Simulation {
         let admit = |transfers: u64| limits.admit(footprint::run(&machine, transfers));
         admit(machine.config.nodes as u64)?;
         let plan = Plan::make(&mut scenario, &machine, limits, admit)?;
-        Self::assemble(scenario, machine, Program::Plan(plan), limits)
+        Self::assemble(scenario, machine, Program::Plan(Box::new(plan)), limits)
     }
 
     /// A schedule built in Rust, in place of the scenario's algorithm. It is checked first.
@@ -84,7 +84,7 @@ impl Simulation {
             schedule.shape()
         );
         let plan = Plan::checked(schedule)?.on(scenario, &machine);
-        Self::assemble(scenario.clone(), machine, Program::Plan(plan), Limits::default())
+        Self::assemble(scenario.clone(), machine, Program::Plan(Box::new(plan)), Limits::default())
     }
 
     /// Your own firmware on every node, in place of the scenario's algorithm.

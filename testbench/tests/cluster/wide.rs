@@ -138,7 +138,7 @@ fn a_module_of_another_width_is_refused() {
 
 #[test]
 fn a_preset_lies_beneath_every_key_that_is_set() {
-    let with = |settings| Scenario::with(settings).unwrap();
+    let with = |settings: &str| Scenario::with(settings).unwrap();
     assert_eq!(with("rails=3 preset=400g"), with("preset=400g rails=3"));
     assert_eq!((with("rails=3 preset=400g").rails, with("preset=400g preset=100G").rails), (3, 4));
     assert_eq!(with("preset=400g preset=patent"), Scenario::default());
@@ -149,9 +149,16 @@ fn a_preset_lies_beneath_every_key_that_is_set() {
         file.machine().unwrap()
     );
 
-    let mut whole = Scenario::parse(&Scenario::default().to_toml().unwrap()).unwrap();
-    whole.set("preset", "400g").unwrap();
-    assert!(Plan::new(&whole, Limits::default()).unwrap().warnings[0].contains("has no effect"));
+    let warns =
+        |scenario: &Scenario| !Plan::new(scenario, Limits::default()).unwrap().warnings.is_empty();
+    for (old, new) in [("patent", "400g"), ("100g", "400g"), ("400g", "patent")] {
+        let text = with(&format!("preset={old}")).to_toml().unwrap();
+        let mut whole = Scenario::parse(&text).unwrap();
+        assert!(!warns(&whole));
+        whole.set("preset", new).unwrap();
+        let edited = text.replace(&format!("preset = \"{old}"), &format!("preset = \"{new}"));
+        assert!(warns(&whole) && (new == "patent" || warns(&Scenario::parse(&edited).unwrap())));
+    }
     let machine = with("preset=400g").machine().unwrap();
     assert_eq!((machine.nanoseconds(100), machine.config.max_data()), (256.0, 4096));
 }
@@ -174,6 +181,8 @@ fn a_host_that_cannot_feed_the_links_is_told_what_would() {
     let mended = format!("{starved} {}", remedies.join(" "));
     assert!(remedies.len() == 3 && warnings(&mended).is_empty());
     assert!(cycles(&mended) as f64 <= 1.02 * cycles(base) as f64, "{warning}");
+    assert!(warnings(&format!("{base} blocks=4096"))[0].ends_with("set blocks=auto"));
+    assert!(warnings(&format!("{base} algorithm=multicast memory.bandwidth=500GB/s")).is_empty());
     for quiet in [
         "bytes=1GiB",
         "preset=100g bytes=1GiB",
@@ -195,6 +204,24 @@ fn a_bus_carries_its_bandwidth_and_is_named_as_the_bottleneck() {
             "{report}"
         );
         assert!(report.bottleneck_reason.unwrap().ends_with("raise adapter.bandwidth"));
+    }
+}
+
+#[test]
+fn the_advice_on_a_wide_path_names_a_setting_that_helps() {
+    let cases = [
+        ("algorithm=trees blocks=256", "cpu.action_time", "10ns"),
+        ("algorithm=binomial link.max_frame=64", "link.max_frame", "1518"),
+        ("adapter.completions=frame cpu.action_time=400ns", "adapter.completions", "command"),
+    ];
+    for (case, key, value) in cases {
+        let settings = format!("preset=100g nodes=4 bytes=1MiB {case}");
+        let report = deliver(&settings);
+        assert!(report.bottleneck_reason.as_ref().unwrap().contains(key), "{report}");
+        assert!(
+            3 * cycles(&format!("{settings} {key}={value}")) < 2 * report.cycles.unwrap(),
+            "{case}"
+        );
     }
 }
 

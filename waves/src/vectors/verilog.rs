@@ -132,7 +132,7 @@ module tb;
   logic [{top_out}:0] masks[0:CYCLES-1];
   logic clk = 0, rst = 1;
   int cycle = 0, failed_at = -1;
-  wire [{top_in}:0] stimulus = rst || cycle >= CYCLES ? '0 : inputs[cycle];
+  wire [{top_in}:0] stimulus = rst || cycle >= CYCLES ? 0 : inputs[cycle];
   wire [{top_out}:0] expected = outputs[cycle], mask = masks[cycle];
 
 {wires}
