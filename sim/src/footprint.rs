@@ -1,10 +1,9 @@
 //! How much host memory a job needs.
 
 use crate::cluster::Station;
-use crate::journal::{Arrival, Departure};
+use crate::journal::{Arrival, Departure, LEAST_RECORDS, RECORDS_GROWTH};
 use crate::kernel;
 use crate::scenario::Machine;
-use crate::simulation::{LEAST_RECORDS, RECORDS_GROWTH};
 use railcast_hw::crossbar::{Crossbar, Input};
 use railcast_hw::link::Link;
 use railcast_hw::node::Node;

@@ -26,12 +26,13 @@ pub fn stream(seed: u64, purpose: &str, instance: usize) -> Stream {
 }
 
 /// Has the host load what lies a few places after `value` into its cache. A wide beat passes
-/// several rings that no cache holds, and this saves a fifth of such a run.
+/// several rings that no cache holds, and this saves 5 to 13% of such a run.
 #[inline(always)]
 pub(crate) fn prefetch_after<T>(value: &T) {
     prefetch(std::ptr::from_ref(value).wrapping_add(8));
 }
 
+/// Has the host load what lies at `place` into its cache.
 #[inline(always)]
 pub(crate) fn prefetch<T>(place: *const T) {
     #[cfg(target_arch = "x86_64")]

@@ -1,10 +1,8 @@
 //! A block-level cost model of the hardware. It chooses parameters and sets timeouts. No reported
 //! time comes from it.
 
-mod host;
 mod schedule;
 
-pub(crate) use host::shortfall;
 pub(crate) use schedule::Estimate;
 
 use railcast_hw::frame::{GAP_BYTES, HEADER_BYTES, frame_bytes};
@@ -23,16 +21,16 @@ pub(crate) struct Costs {
     word: f64,
     /// The least between two words of one adapter.
     bus: f64,
-    action: f64,
+    pub action: f64,
 }
 
 /// What one block costs.
-struct Block {
+pub(crate) struct Block {
     frames: f64,
     /// What the receiver's CPU hears of.
     completions: f64,
     /// On a link at full rate.
-    line: f64,
+    pub line: f64,
     /// On a link as credits, slots and queues allow.
     paced: f64,
     /// On a link as the receiver's CPU allows.
@@ -40,8 +38,8 @@ struct Block {
     /// Beats and memory words of its first frame.
     first_beats: f64,
     first_words: f64,
-    reads: f64,
-    writes: f64,
+    pub reads: f64,
+    pub writes: f64,
 }
 
 impl Costs {
@@ -58,7 +56,7 @@ impl Costs {
         }
     }
 
-    fn block(&self, bytes: u64) -> Block {
+    pub fn block(&self, bytes: u64) -> Block {
         let config = &self.config;
         let (frames, first) = (bytes.div_ceil(self.max_data) as f64, bytes.min(self.max_data));
         let (word, beat) = (config.word_bytes() as f64, f64::from(config.beat_bytes));

@@ -4,9 +4,9 @@
 //! sender's link is dead. A data frame's tag holds the flags below. One that is out of the
 //! schedule's order also holds the rail that the schedule has for it.
 
-use crate::cost::Costs;
+use crate::Scenario;
+use crate::cost::{Costs, Estimate};
 use crate::scenario::Machine;
-use crate::{Plan, Scenario};
 use railcast_hw::frame::Descriptor;
 use railcast_hw::node::Host;
 use railcast_hw::{Cycle, NodeId};
@@ -63,9 +63,10 @@ pub(crate) struct Recovery {
 }
 
 impl Recovery {
-    pub fn new(scenario: &Scenario, machine: &Machine, plan: Option<&Plan>) -> Self {
+    /// `plan` is a schedule's cost and the bytes of its blocks.
+    pub fn new(scenario: &Scenario, machine: &Machine, plan: Option<(Estimate, u64)>) -> Self {
         let (config, costs) = (&machine.config, Costs::new(&machine.config));
-        let block = plan.map_or(costs.max_data, Plan::block_bytes);
+        let block = plan.map_or(costs.max_data, |(_, bytes)| bytes);
         let (frame, hop) = costs.loaded_frame(block);
         // A round trip behind full buffers, while a node may be answering all the others.
         let queued = 8.0
@@ -75,7 +76,7 @@ impl Recovery {
             as Cycle
             + config.nodes as Cycle * config.action_time;
         // Collisions cost more than the model sees, most of all behind small buffers.
-        let trusted = plan.map(|plan| plan.estimate(&costs)).map_or(0.0, |estimate| {
+        let trusted = plan.map_or(0.0, |(estimate, _)| {
             estimate.cycles * if estimate.contention > 0.0 { 8.0 } else { 3.0 }
         });
         Self {

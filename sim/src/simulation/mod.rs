@@ -11,9 +11,9 @@ pub use capture::is_capture;
 pub use instances::Instance;
 pub use options::{Check, LinkEvent, Options, Waves};
 pub use run::Outcome;
-pub(crate) use run::{LEAST_RECORDS, RECORDS_GROWTH};
 
 use crate::cluster::{Cluster, Hardware, Order, Replacements, Slot, Station, Switch, Workload};
+use crate::cost::Costs;
 use crate::error::ensure;
 use crate::firmware::{Recovery, ScheduleFirmware};
 use crate::journal::Journal;
@@ -190,7 +190,9 @@ impl Simulation {
     }
 
     fn recovery(&self) -> Recovery {
-        Recovery::new(&self.scenario, &self.machine, self.plan())
+        let costs = Costs::new(&self.machine.config);
+        let plan = self.plan().map(|plan| (plan.estimate(&costs), plan.block_bytes()));
+        Recovery::new(&self.scenario, &self.machine, plan)
     }
 
     /// The cluster at reset. A node's ports are its rails, and a crossbar's its nodes.

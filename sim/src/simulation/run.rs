@@ -4,7 +4,7 @@ use super::instances::{Hierarchy, Owner};
 use super::watchers::{Watchers, count_signals};
 use super::{Check, Options, Simulation, Waves, cores};
 use crate::cluster::{Cluster, NodeRemains, Order, Station, remains};
-use crate::journal::{Arrival, Departure};
+use crate::journal::{Arrival, Departure, LEAST_RECORDS, RECORDS_GROWTH};
 use crate::kernel::{self, COMPONENTS_PER_THREAD, Port, Status};
 use crate::report::{Ending, History, Report, Run};
 use crate::scenario::{At, ChosenBit, Place};
@@ -17,11 +17,6 @@ use std::sync::atomic::Ordering;
 
 /// Cycles before a violation that its dump holds.
 const DUMPED_CYCLES: Cycle = 1000;
-
-/// The journals of a run that may forget frames list at least so many before they do.
-pub(crate) const LEAST_RECORDS: usize = 1 << 18;
-/// They forget again once they list so many times what they kept.
-pub(crate) const RECORDS_GROWTH: usize = 3;
 
 /// A finished run: its report, and what it left in the nodes.
 pub struct Outcome {

@@ -56,7 +56,7 @@ signals! {
         burst: Offer<'a>,
         /// Bytes of it that are ready.
         buffered: u32,
-        /// Its data, realigned to start in lane 0.
+        /// Its data, realigned to the lanes of the payload.
         tx_data: Beat<W>,
         /// A command is finished and its slot is free.
         retired: bool,
@@ -402,10 +402,8 @@ impl<W: Width> Module for Reader<W> {
 
     #[inline(always)]
     fn wake_at(&self) -> Option<Cycle> {
-        now_if({
-            let has_next = self.taken == self.end && !self.bursts.is_empty();
-            self.retired || self.may_cut() || has_next || self.released != self.taken
-        })
+        let has_next = self.taken == self.end && !self.bursts.is_empty();
+        now_if(self.retired || self.may_cut() || has_next || self.released != self.taken)
     }
 
     #[inline(always)]
@@ -460,9 +458,9 @@ impl<W: Width> Domains for Reader<W> {
 
     #[inline(always)]
     fn work_on(&self, clocks: Clocks, inputs: &ReaderIn<W>) -> Option<Cycle> {
-        now_if({
+        now_if(
             clocks.has(Clocks::SEND) && (self.reacts_to(inputs) || self.wake_at().is_some())
-                || clocks.has(Clocks::READ) && self.may_cut()
-        })
+                || clocks.has(Clocks::READ) && self.may_cut(),
+        )
     }
 }

@@ -52,7 +52,8 @@ signals! {
     }
 }
 
-/// Gathers beats into words with byte enables, and reports each frame or command once it is in memory.
+/// Gathers beats into words with byte enables, and reports each frame or command once it is
+/// in memory.
 #[derive(Clone, Debug)]
 pub struct Writer<W: Width = u64> {
     /// The word under assembly, and room for a beat that straddles its end.

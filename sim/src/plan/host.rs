@@ -1,9 +1,10 @@
 //! Whether a node's memory, CPU and buses can keep its links busy.
 
-use super::Costs;
+use super::Plan;
+use crate::Scenario;
+use crate::cost::Costs;
 use crate::scenario::Machine;
 use crate::schedule::{Schedule, Shape};
-use crate::{Plan, Scenario};
 use railcast_hw::Completions;
 
 /// `value` in three significant digits at most, rounded up, with the name of its power of 1,000.
@@ -39,7 +40,7 @@ fn loads(schedule: &Schedule) -> [f64; 2] {
 
 /// Says what the rails need and which settings give it, if the host falls short of what `plan`
 /// asks of it by more than the time of a hop.
-pub(crate) fn shortfall(scenario: &Scenario, machine: &Machine, plan: &Plan) -> Option<String> {
+pub(super) fn shortfall(scenario: &Scenario, machine: &Machine, plan: &Plan) -> Option<String> {
     let (config, costs) = (&machine.config, Costs::new(&machine.config));
     let (rails, link) = (config.rails as f64, scenario.link.rate.0 as f64 / 8.0);
     // `auto` chooses among all algorithms, so a slow host may be why its plan asks little of it.

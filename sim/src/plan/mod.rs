@@ -1,7 +1,9 @@
 //! The schedule that a scenario asks for.
 
+mod host;
+
 use crate::algorithms::{self, Choice, Request};
-use crate::cost::{Costs, Estimate, shortfall};
+use crate::cost::{Costs, Estimate};
 use crate::input;
 use crate::scenario::Machine;
 use crate::schedule::{Schedule, Transfer};
@@ -84,7 +86,7 @@ impl Plan {
 
     /// Adds the warnings on the hardware that it is for.
     pub(crate) fn on(mut self, scenario: &Scenario, machine: &Machine) -> Self {
-        let host = shortfall(scenario, machine, &self);
+        let host = host::shortfall(scenario, machine, &self);
         self.warnings.extend(scenario.idle_preset().into_iter().chain(host));
         self
     }
