@@ -7,21 +7,22 @@ use crate::scenario::Machine;
 use crate::schedule::{Schedule, Shape};
 use railcast_hw::Completions;
 
-/// `value` in three significant digits at most, rounded up, with the name of its power of 1,000.
-fn round_up(value: f64, names: [&str; 4]) -> String {
+/// `value` in three significant digits at most, rounded up, and its power of 1,000.
+fn round_up(value: f64) -> (f64, usize) {
     let power = (1..4).take_while(|&power| value >= 1e3_f64.powi(power)).count();
     let value = value / 1e3_f64.powi(power as i32);
     let scale = if value < 10.0 { 10.0 } else { 1.0 };
-    format!("{}{}", (value * scale - 1e-6).ceil() / scale, names[power])
+    ((value * scale - 1e-6).ceil() / scale, power)
 }
 
 fn bandwidth(bytes: f64, space: &str) -> String {
-    let text = round_up(bytes, ["|B/s", "|kB/s", "|MB/s", "|GB/s"]);
-    text.replace('|', space)
+    let (value, power) = round_up(bytes);
+    format!("{value}{space}{}", ["B/s", "kB/s", "MB/s", "GB/s"][power])
 }
 
 fn count(count: f64) -> String {
-    round_up(count, ["", " thousand", " million", " billion"])
+    let (value, power) = round_up(count);
+    format!("{value}{}", ["", " thousand", " million", " billion"][power])
 }
 
 /// The most blocks that a node moves, and that one receives, for each on the busiest port.
