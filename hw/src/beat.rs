@@ -1,6 +1,7 @@
 //! What a stream carries in one cycle.
 
 use crate::Width;
+use crate::load::take;
 use crate::signal::{Declarations, Field, Format, Signals};
 
 /// What a stream carries in one cycle: `valid`, `data`, `keep` and `last`.
@@ -208,4 +209,20 @@ impl<W: Width> Signals for Beat<W> {
             words.extend([valid, data.part(0), u64::from(self.flags as u8), last]);
         }
     }
+}
+
+// A `keep` that breaks the rules loads as one that does not, so look for that in the words.
+crate::loads! {
+    [W: Width] Beat<W>: |words| {
+        let (valid, parts) = (take(words, 1)[0], take(words, W::BYTES as usize / 8));
+        let (keep, last) = (take(words, W::BYTES.div_ceil(64) as usize), take(words, 1)[0]);
+        let mut beat = Beat::full(W::ZERO);
+        parts.iter().enumerate().for_each(|(index, &part)| beat.data.set_part(index, part));
+        if valid == 0 {
+            beat.clear();
+        } else if last != 0 {
+            beat.end_after(keep.iter().map(|bits| bits.count_ones()).sum::<u32>().max(1));
+        }
+        beat
+    };
 }

@@ -3,7 +3,7 @@
 use crate::module::earlier;
 use crate::primitives::Mark;
 use crate::signal::Signals;
-use crate::{Config, Cycle, Module, Stages};
+use crate::{Config, Coverage, Cycle, Module, Stages};
 
 /// A sending half and a receiving half, side by side. Its ports are those of both.
 #[derive(Clone, Debug)]
@@ -37,6 +37,15 @@ impl<S: Module, R: Module> Module for Halves<S, R> {
     #[inline(always)]
     fn reacts_to(&self, inputs: &Self::In<'_>) -> bool {
         self.0.reacts_to(&inputs.0) || self.1.reacts_to(&inputs.1)
+    }
+
+    fn straps(&self) -> impl Signals {
+        (self.0.straps(), self.1.straps())
+    }
+
+    fn cover(&self, inputs: &Self::In<'_>, cover: &mut Coverage) {
+        self.0.cover(&inputs.0, cover);
+        self.1.cover(&inputs.1, cover);
     }
 
     fn registers(&self) -> impl Signals {

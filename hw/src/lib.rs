@@ -6,12 +6,14 @@
 
 mod beat;
 mod config;
+mod cover;
 pub mod crossbar;
 mod domains;
 pub mod frame;
 mod halves;
 mod ids;
 pub mod link;
+mod load;
 mod module;
 pub mod monitor;
 pub mod node;
@@ -22,6 +24,7 @@ mod width;
 
 pub use beat::Beat;
 pub use config::{Completions, Config, ONE_WORD_PER_CYCLE, Policy, Queues, SwitchConfig};
+pub use cover::Coverage;
 pub use halves::Halves;
 pub use ids::{Cycle, MAX_NODES, MAX_RAILS, NEVER, NodeId, Rail};
 pub use module::{Module, NOW, Stages};

@@ -2,7 +2,7 @@
 
 use crate::primitives::Mark;
 use crate::signal::Signals;
-use crate::{Config, Cycle};
+use crate::{Config, Coverage, Cycle};
 
 /// What [`Module::wake_at`] returns for "at the next edge": any cycle that has passed means that.
 pub const NOW: Option<Cycle> = Some(0);
@@ -37,6 +37,19 @@ pub trait Module {
     /// Whether `inputs` give it work before its [`wake_at`](Self::wake_at): its clock enable.
     fn reacts_to(&self, _inputs: &Self::In<'_>) -> bool {
         true
+    }
+
+    /// The inputs that are tied to constants, such as its node's number. It gets them when it is
+    /// built, and RTL on ports, so that one netlist serves every instance.
+    fn straps(&self) -> impl Signals {}
+
+    /// Names its cover points, and says which of them the next edge hits.
+    fn cover(&self, _inputs: &Self::In<'_>, _cover: &mut Coverage) {}
+
+    /// Why it has stopped for good, and at which edge. That ends a run in which it
+    /// stands for a stock module.
+    fn failure(&self) -> Option<(Cycle, &str)> {
+        None
     }
 
     /// The registers that waves show beside the ports.

@@ -4,6 +4,8 @@
 //! the list that [`Signal::of`] builds. A *sample* is the value of every signal in one cycle, as
 //! 64-bit words in the order of that list.
 
+pub use crate::load::{Lend, Load};
+
 use crate::{Module, NodeId};
 
 /// Where a signal stands in its module.
@@ -56,15 +58,21 @@ pub struct Signal {
 }
 
 impl Signal {
-    /// Every signal of `module`: inputs, registers, outputs.
+    /// Every signal of `module`: inputs, straps, registers, outputs.
     pub fn of<M: Module>(module: &M, inputs: &M::In<'_>) -> Vec<Self> {
         let mut list = Declarations::new(Direction::In);
         inputs.declare(&mut list);
+        module.straps().declare(&mut list);
         list.direction = Direction::Register;
         module.registers().declare(&mut list);
         list.direction = Direction::Out;
         module.outputs().declare(&mut list);
         list.signals
+    }
+
+    /// Its Verilog port, which all elements of an array share.
+    pub fn port(&self) -> &str {
+        self.element.as_ref().map_or(&self.name, |(_, shared)| shared)
     }
 
     /// The words of a sample that hold this signal, least significant first.
@@ -84,6 +92,7 @@ pub fn sample<M: Module>(module: &M, inputs: &M::In<'_>, words: &mut Vec<u64>) {
 #[inline(always)]
 pub fn append_sample<M: Module>(module: &M, inputs: &M::In<'_>, words: &mut Vec<u64>) {
     inputs.sample(words);
+    module.straps().sample(words);
     module.registers().sample(words);
     module.outputs().sample(words);
 }
@@ -209,7 +218,39 @@ macro_rules! signals {
                 $($crate::signal::Signals::sample(&self.$field, words);)*
             }
         }
+
+        // With `for<'any>`, a struct still compiles if one of its fields cannot be loaded.
+        impl $(<$($life,)? $($param: $crate::Width)?>)? $crate::signal::Load for $name $(<$($life,)? $($param)?>)?
+        where
+            $(for<'any> $type: $crate::signal::Load,)*
+        {
+            type Held = $crate::nested!(type $(<$type as $crate::signal::Load>::Held),*);
+
+            #[inline(always)]
+            fn load($crate::nested!(pattern $($field),*): &mut Self::Held, _words: &mut &[u64]) {
+                $(<$type as $crate::signal::Load>::load($field, _words);)*
+            }
+        }
+
+        impl<'held, $($($life,)? $($param: $crate::Width)?)?> $crate::signal::Lend<'held> for $name $(<$($life,)? $($param)?>)?
+        where
+            $(for<'any> $type: $crate::signal::Lend<'held>,)*
+        {
+            #[inline(always)]
+            fn lend($crate::nested!(pattern $($field),*): &'held Self::Held) -> Self {
+                Self { $($field: $crate::signal::Lend::lend($field)),* }
+            }
+        }
     )*};
+}
+
+/// Nested pairs, which unlike a tuple have a default at any length.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! nested {
+    ($kind:tt) => { () };
+    (type $first:ty $(, $rest:ty)*) => { ($first, $crate::nested!(type $($rest),*)) };
+    (pattern $first:ident $(, $rest:ident)*) => { ($first, $crate::nested!(pattern $($rest),*)) };
 }
 
 /// Declares an enum that waves show by name. The first variant is the reset value.
@@ -236,6 +277,14 @@ macro_rules! states {
             fn sample(&self, words: &mut Vec<u64>) {
                 words.push(*self as u64);
             }
+        }
+
+        // A number past the last state loads as the last.
+        $crate::loads! {
+            [] $name: |words| {
+                let all = [$name::$first, $($name::$state),*];
+                all[words.split_off_first().map_or(0, |&word| word as usize).min(all.len() - 1)]
+            };
         }
     };
 }

@@ -18,7 +18,7 @@
 //! |---|---|
 //! | record waves or a capture, or run the monitors | [`Simulation::run`] with [`Options`] |
 //! | run your own schedule or firmware | [`Simulation::with_schedule`], [`Simulation::with_firmware`] |
-//! | put your own module in the place of one | [`Simulation::replace`] |
+//! | put your own module in the place of one | [`Simulation::replace`], [`Simulation::replace_with_rtl`] |
 //! | see a schedule without running it | [`Plan`] |
 //! | run many scenarios | [`compare`], [`sweep`] |
 //! | load one crossbar | [`traffic`] |
@@ -42,6 +42,7 @@ mod plan;
 pub mod plot;
 mod records;
 pub mod report;
+mod rtl;
 pub mod scenario;
 pub mod schedule;
 mod simulation;

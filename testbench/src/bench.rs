@@ -3,7 +3,8 @@
 use railcast_hw::frame::GAP_BYTES;
 use railcast_hw::monitor::Monitors;
 use railcast_hw::signal::{self, Direction, Signal};
-use railcast_hw::{Cycle, Module};
+use railcast_hw::{Config, Coverage, Cycle, Module};
+use railcast_waves::stimulus::{Driver, Stress, Stressed};
 use railcast_waves::{Clock, Dump, Recorder, Sink, Trace, Variable, explain};
 use std::path::PathBuf;
 
@@ -26,6 +27,31 @@ macro_rules! bench {
                 .unwrap_or("bench"),
         )
     };
+}
+
+/// Drives a module with the stimulus of `railcast vectors --stress`, on a bench called `name`.
+/// Returns the cover points that it hit. At each reset `make` gets the stock module, to return, to
+/// wrap or to drop.
+pub fn stress<M: Stressed, Own>(
+    name: &str,
+    config: &Config,
+    stress: Stress,
+    mut make: impl FnMut(M) -> Own,
+) -> Coverage
+where
+    Own: for<'a> Module<In<'a> = M::In<'a>, Out<'a> = M::Out<'a>> + 'static,
+{
+    let mut coverage = Coverage::default();
+    for episode in stress.episodes::<M>(config) {
+        let mut bench = Bench::new(name).seed(stress.seed).limit(Cycle::MAX).quiet();
+        let (mut module, mut driver) = (make(M::at_reset(&episode)), M::Driver::new(&episode));
+        for now in 0..episode.cycles {
+            let inputs = driver.drive(module.outputs());
+            coverage.sample(now, &module, &inputs);
+            bench.tick(&mut module, inputs);
+        }
+    }
+    coverage
 }
 
 struct Watched {

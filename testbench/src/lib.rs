@@ -24,10 +24,8 @@
 //! ```
 
 mod bench;
-mod drivers;
-pub mod frames;
 mod scoreboard;
 
-pub use bench::{Bench, waves_path};
-pub use drivers::{Line, Sink, Source};
+pub use bench::{Bench, stress, waves_path};
+pub use railcast_waves::stimulus::{Line, Sink, Source, Stress, Stressed, frames};
 pub use scoreboard::Scoreboard;

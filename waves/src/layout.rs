@@ -19,20 +19,29 @@ const MOST_STORY_LINES: usize = 64;
 const MOST_NODES: usize = 4;
 const MOST_PORTS: usize = 8;
 
-/// The clock of the hierarchy `top`.
-pub(crate) fn clock(top: &str) -> Variable {
-    let signal = Signal {
-        name: "clk".to_owned(),
+/// The name of the cycle's number in a dump.
+pub(crate) const CYCLE: &str = "cycle";
+
+/// A signal that no module declares, and so has no word in a sample.
+pub(crate) fn own_signal(name: &str, width: u32, format: Format, meaning: &str) -> Signal {
+    Signal {
+        name: name.to_owned(),
         element: None,
-        width: 1,
-        format: Format::Binary,
-        meaning: "The clock.".to_owned(),
+        width,
+        format,
+        meaning: meaning.to_owned(),
         direction: Direction::In,
-        word: 0,
+        word: usize::MAX,
         guard: None,
         lanes: None,
-    };
-    Variable { scope: top.to_owned(), signal }
+    }
+}
+
+/// The clock of the hierarchy `top`, and the cycle's number.
+pub(crate) fn clock(top: &str) -> [Variable; 2] {
+    let clock = own_signal("clk", 1, Format::Binary, "The clock.");
+    [clock, own_signal(CYCLE, 64, Format::Decimal, "The cycle's number.")]
+        .map(|signal| Variable { scope: top.to_owned(), signal })
 }
 
 /// Where the layout of the dump at `path` goes.

@@ -1,4 +1,5 @@
-//! Waveforms of railcast's modules: dumps, GTKWave layouts, text, test vectors and comparison.
+//! Waveforms of railcast's modules: dumps, GTKWave layouts, text, stimulus, test vectors and
+//! comparison.
 //!
 //! A simulation describes its [`Variable`]s once and then feeds their changes to a [`Sink`]: a
 //! [`Dump`] on disk, a [`Trace`] in memory, or [`Vectors`] for an RTL testbench.
@@ -9,6 +10,7 @@ mod explain;
 mod layout;
 pub mod owned;
 mod recorder;
+pub mod stimulus;
 mod text;
 mod trace;
 mod vectors;
@@ -19,8 +21,8 @@ pub use recorder::Recorder;
 pub use trace::Trace;
 pub use vectors::Vectors;
 
-use railcast_hw::Cycle;
 use railcast_hw::signal::Signal;
+use railcast_hw::{Coverage, Cycle};
 use std::io;
 
 /// A signal of one module instance.
@@ -61,4 +63,10 @@ pub trait Sink {
     fn is_full(&self) -> bool {
         false
     }
+    /// Whether it wants to hear of cover points. The source then samples them in every cycle.
+    fn takes_coverage(&self) -> bool {
+        false
+    }
+    /// Gives it those of a recorded module, before it is finished.
+    fn cover(&mut self, _coverage: Coverage) {}
 }

@@ -33,8 +33,8 @@ pub struct Allocator {
 
 impl Allocator {
     pub(super) fn new(config: &Config, rail: Rail, ports: usize) -> Self {
-        let (switch, mut seeds) = (&config.switch, stream(config.seed, "crossbar", rail.index()));
-        let (fan_out, seed) = (most_queues(config).min(ports), rand::Rng::next_u64(&mut seeds));
+        let (switch, seed) = (&config.switch, Self::seed(config, rail));
+        let fan_out = most_queues(config).min(ports);
         Self {
             matcher: Matcher::new(ports, fan_out, switch.arbiter, switch.iterations, seed),
             group_requests: BitVec::from_vec(vec![0; ports.div_ceil(64)]),
@@ -48,6 +48,16 @@ impl Allocator {
             unmatched: Vec::new(),
             matches: Vec::new(),
         }
+    }
+
+    /// Its matcher's seed.
+    pub(super) fn seed(config: &Config, rail: Rail) -> u64 {
+        rand::Rng::next_u64(&mut stream(config.seed, "crossbar", rail.index()))
+    }
+
+    /// The input whose group frame waits for the outputs.
+    pub(super) fn reserved(&self) -> Option<usize> {
+        self.reserved
     }
 
     pub(super) fn ram_bytes(config: &Config) -> u64 {

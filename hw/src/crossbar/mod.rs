@@ -24,7 +24,7 @@ pub use signals::{CrossbarIn, CrossbarOut};
 
 use crate::link::{LineIn, LineOut, LineTime};
 use crate::signal::Signals;
-use crate::{Config, Cycle, Module, NOW, NodeId, Rail, Turn, Width};
+use crate::{Config, Coverage, Cycle, Module, NOW, NodeId, Rail, Turn, Width};
 use route::Routes;
 use serde::Serialize;
 
@@ -205,18 +205,16 @@ impl<W: Width> Module for Crossbar<W> {
         signals::Registers(self)
     }
 
+    fn straps(&self) -> impl Signals {
+        signals::Straps { rail: self.rail }
+    }
+
+    fn cover(&self, inputs: &CrossbarIn<W>, cover: &mut Coverage) {
+        signals::cover(self, inputs, cover);
+    }
+
     fn parameters(&self) -> Vec<(&'static str, u64)> {
-        let config = &self.config;
-        let own = vec![
-            ("PORTS", self.inputs.len() as u64),
-            ("RAIL", self.rail.0.into()),
-            ("LATENCY", config.switch.latency),
-            ("DEPTH", config.switch.buffer.into()),
-            ("CREDITS", config.adapter_buffer.into()),
-            ("MAX_BEATS", config.max_beats().into()),
-            ("STRETCH", config.stretch[self.rail.index()].into()),
-        ];
-        Config::parameters::<W>(own, false)
+        signals::parameters(self)
     }
 
     fn ram_bytes(config: &Config) -> u64 {

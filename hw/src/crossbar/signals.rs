@@ -1,15 +1,23 @@
-//! The crossbar's ports, and the registers that waves show.
+//! The crossbar from outside: its ports, parameters and cover points, and the registers that waves
+//! show.
 
-use super::Crossbar;
+use super::{Allocator, Crossbar, Route};
 use crate::link::{LineIn, LineOut, LineTime};
-use crate::signal::{Declarations, Signals};
-use crate::{Module, NodeId, Width, signals};
+use crate::load::value;
+use crate::primitives::stream_seed;
+use crate::signal::{Declarations, Lend, Load, Signals};
+use crate::{Config, Coverage, Module, NodeId, Policy, Queues, Rail, Width, signals};
 
 signals! {
     /// The inputs of a [`Crossbar`].
     pub struct CrossbarIn<'a, W> {
         /// For each port:
         fields: &'a [LineIn<W>],
+    }
+
+    pub(super) struct Straps {
+        /// Its rail, from 0.
+        rail: Rail,
     }
 
     struct PortRegisters {
@@ -66,6 +74,24 @@ impl<W: Width> Signals for CrossbarOut<'_, W> {
     }
 }
 
+/// It takes all the words that are left.
+impl<W: Width> Load for CrossbarOut<'_, W> {
+    type Held = Vec<LineOut<W>>;
+
+    fn load(lines: &mut Self::Held, words: &mut &[u64]) {
+        lines.clear();
+        while !words.is_empty() {
+            lines.push(value(words));
+        }
+    }
+}
+
+impl<'a, W: Width> Lend<'a> for CrossbarOut<'a, W> {
+    fn lend(lines: &'a Self::Held) -> Self {
+        Self::new(lines)
+    }
+}
+
 pub(super) struct Registers<'a, W: Width>(pub &'a Crossbar<W>);
 
 impl<W: Width> Registers<'_, W> {
@@ -94,5 +120,58 @@ impl<W: Width> Signals for Registers<'_, W> {
 
     fn sample(&self, words: &mut Vec<u64>) {
         self.ports().for_each(|port| port.sample(words));
+    }
+}
+
+/// Those of the queues and the arbiters appear only where they are not the default.
+pub(super) fn parameters<W: Width>(crossbar: &Crossbar<W>) -> Vec<(&'static str, u64)> {
+    let (config, rail, switch) = (&crossbar.config, crossbar.rail, &crossbar.config.switch);
+    let mut list = vec![
+        ("PORTS", crossbar.inputs.len() as u64),
+        ("LATENCY", switch.latency),
+        ("DEPTH", switch.buffer.into()),
+        ("CREDITS", config.adapter_buffer.into()),
+        ("MAX_BEATS", config.max_beats().into()),
+        ("STRETCH", config.stretch[rail.index()].into()),
+    ];
+    let (is_voq, is_random) = (switch.queues == Queues::Voq, switch.arbiter == Policy::Random);
+    let seed = |side| stream_seed(Allocator::seed(config, rail), side);
+    list.extend(is_voq.then_some(("VOQ", 1)));
+    list.extend(
+        (switch.arbiter != Policy::RoundRobin).then_some(("ARBITER", switch.arbiter as u64)),
+    );
+    list.extend(is_random.then(|| ("GRANT_SEED", seed("grant"))));
+    list.extend((is_random && is_voq).then(|| ("ACCEPT_SEED", seed("accept"))));
+    list.extend((switch.iterations != 1).then_some(("ITERATIONS", switch.iterations.into())));
+    list.extend((switch.slot != 1).then_some(("SLOT", switch.slot)));
+    Config::parameters::<W>(list, false)
+}
+
+pub(super) fn cover<W: Width>(crossbar: &Crossbar<W>, lines: &CrossbarIn<W>, cover: &mut Coverage) {
+    let (config, allocator, now) = (&crossbar.config, &crossbar.allocator, cover.now());
+    let any = |test: &dyn Fn(usize) -> bool| (0..crossbar.inputs.len()).any(test);
+    let input = |port: usize| crossbar.inputs[port].outputs();
+    let moves = |port: usize, route: Route| input(port).beat.valid() && input(port).route == route;
+    let lacks_credits = |port: usize| !crossbar.outputs[port].outputs().has_credits;
+    let ready = |port: usize| crossbar.inputs[port].heads().filter(|head| head.1 <= now).count();
+    let is_nearly_full = |port| input(port).held + config.max_beats() > config.switch.buffer;
+    cover.point(
+        "frame_to_another_port",
+        any(&|port| crossbar.source(port).beat.valid() && !moves(port, Route::Port(port as u16))),
+    );
+    cover.point("frame_to_its_own_port", any(&|port| moves(port, Route::Port(port as u16))));
+    cover.point("frame_to_nowhere", any(&|port| moves(port, Route::Nowhere)));
+    cover.point("group_frame", any(&|port| moves(port, Route::Group)));
+    cover.point("group_frame_waits", allocator.reserved().is_some());
+    cover.point("contention", any(&|port| allocator.requests(port) > 1));
+    cover.point(
+        "waits_for_credits",
+        any(&|port| allocator.requests(port) != 0 && lacks_credits(port)),
+    );
+    cover.point("frame_behind_a_frame", any(&|port| input(port).beat.last() && ready(port) != 0));
+    cover.point("input_is_full", any(&is_nearly_full));
+    cover.point("two_credits_at_once", lines.fields.iter().any(|line| line.line_tx_credit == 2));
+    if config.switch.queues == Queues::Voq {
+        cover.point("several_queues_are_ready", any(&|port| ready(port) > 1));
     }
 }

@@ -70,6 +70,10 @@ pub struct Violation {
 /// One rule or a few, on one group of signals.
 trait Monitor: Send {
     fn check(&mut self, cycle: Cycle, sample: &[u64]) -> Result<(), Rule>;
+
+    fn is_of_keep(&self) -> bool {
+        false
+    }
 }
 
 /// A module's signals by name.
@@ -107,6 +111,13 @@ impl Monitors {
             );
         }
         monitors.extend(grants::attach(&names).map(|monitor| ("port".to_owned(), monitor)));
+        Self(monitors)
+    }
+
+    /// Only those of [`Rule::KeepIsContiguous`].
+    pub fn of_keeps(signals: &[Signal]) -> Self {
+        let Self(mut monitors) = Self::new(signals, 0);
+        monitors.retain(|(_, monitor)| monitor.is_of_keep());
         Self(monitors)
     }
 

@@ -99,6 +99,10 @@ impl Monitor for Keep {
             || sample[self.last] == 1 && keep != 0 && keep & keep.wrapping_add(1) == 0;
         require(sample[self.valid] == 0 || is_legal, Rule::KeepIsContiguous)
     }
+
+    fn is_of_keep(&self) -> bool {
+        true
+    }
 }
 
 struct Line {

@@ -1,21 +1,24 @@
 //! The IO adapter (46 in FIG. 2): a steady load on the memory.
 
-use crate::{Config, Cycle, Module, ONE_WORD_PER_CYCLE, signals};
+use crate::{Config, Coverage, Cycle, Module, ONE_WORD_PER_CYCLE, signals};
 
 signals! {
     /// The inputs of the [`IoAdapter`].
     #[derive(Default)]
     pub struct IoAdapterIn {
         /// Words that the system controller takes in this cycle.
-        io_granted: u32,
+        io_granted: u32 = 21,
     }
 
     /// The outputs of the [`IoAdapter`].
     pub struct IoAdapterOut {
         /// Words that it wants to move.
-        io_words: u32,
+        io_words: u32 = 22,
     }
 }
+
+/// The most that `io_words` can show: four cycles' worth of the fastest memory.
+const MOST_WORDS: u64 = (1 << 22) - 1;
 
 /// Asks for words at a fixed rate. They lie outside the broadcast buffer, so they only take time.
 #[derive(Clone, Debug)]
@@ -47,10 +50,21 @@ impl Module for IoAdapter {
     fn clock(&mut self, now: Cycle, inputs: IoAdapterIn) {
         if self.rate != 0 {
             let accrued = self.fraction + (now + 1 - self.since) * self.rate;
-            self.words = (self.words - inputs.io_granted)
-                .saturating_add((accrued / ONE_WORD_PER_CYCLE) as u32);
+            let words = u64::from(self.words - inputs.io_granted) + accrued / ONE_WORD_PER_CYCLE;
+            self.words = words.min(MOST_WORDS) as u32;
             (self.fraction, self.since) = (accrued % ONE_WORD_PER_CYCLE, now + 1);
         }
+    }
+
+    fn cover(&self, inputs: &IoAdapterIn, cover: &mut Coverage) {
+        if self.rate != 0 {
+            cover.point("all_granted", self.words != 0 && inputs.io_granted == self.words);
+            cover.point("backlog", self.words > inputs.io_granted + 1);
+        }
+    }
+
+    fn parameters(&self) -> Vec<(&'static str, u64)> {
+        vec![("WORDS_PER_CYCLE_Q32", self.rate)]
     }
 
     fn reacts_to(&self, inputs: &IoAdapterIn) -> bool {

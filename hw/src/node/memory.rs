@@ -3,7 +3,7 @@
 use super::{Image, Pages};
 use crate::primitives::Fifo;
 use crate::signal::{Address, Declarations, Format, Rails, Signals};
-use crate::{Config, Cycle, Module, NOW, ONE_WORD_PER_CYCLE, Width, signals};
+use crate::{Config, Coverage, Cycle, Module, NOW, ONE_WORD_PER_CYCLE, Width, signals};
 
 /// Bytes in a word, with a data path of 64 bits.
 pub const WORD_BYTES: u64 = u64::WORD_BYTES;
@@ -47,6 +47,14 @@ impl<const N: usize> Signals for Word<N> {
     fn sample(&self, words: &mut Vec<u64>) {
         words.extend(self.0.as_chunks().0.iter().map(|&bytes| u64::from_le_bytes(bytes)));
     }
+}
+
+crate::loads! {
+    [const N: usize] Word<N>: |words| {
+        let (mut word, parts) = (Word::default(), crate::load::take(words, N / 8));
+        word.0.as_chunks_mut().0.iter_mut().zip(parts).for_each(|(bytes, part)| *bytes = part.to_le_bytes());
+        word
+    };
 }
 
 signals! {
@@ -122,6 +130,7 @@ pub struct Memory<W: Width = u64> {
     done: [Rails; 2],
     answers: Box<[Answer<W>]>,
     latency: Cycle,
+    bytes: u64,
 }
 
 /// In place of a word that is the next in `copies`.
@@ -148,6 +157,7 @@ impl<W: Width> Memory<W> {
             done: [Rails(0); 2],
             answers: vec![Answer::default(); config.rails].into(),
             latency: config.memory_latency,
+            bytes: config.bytes,
         }
     }
 
@@ -233,6 +243,27 @@ impl<W: Width> Module for Memory<W> {
 
     fn reacts_to(&self, inputs: &MemoryIn<W>) -> bool {
         inputs.reads.0 | inputs.writes.0 != 0
+    }
+
+    fn cover(&self, MemoryIn { reads, writes, fields: bus }: &MemoryIn<W>, cover: &mut Coverage) {
+        let written = || writes.each().map(|rail| &bus[rail].write);
+        let is_written =
+            |rail: usize| written().any(|write| write.address == bus[rail].read_address);
+        let is_partial =
+            |write: &Write<W>| W::enables(&write.enable).iter().any(|&bits| !bits != 0);
+        cover.point("read", reads.0 != 0);
+        cover.point("whole_write", written().any(|write| !is_partial(write)));
+        cover.point("partial_write", written().any(is_partial));
+        cover
+            .point("last_word", written().any(|write| write.address + W::WORD_BYTES >= self.bytes));
+        cover.point("read_and_write_of_one_word", reads.each().any(is_written));
+    }
+
+    fn parameters(&self) -> Vec<(&'static str, u64)> {
+        let words = self.bytes.div_ceil(W::WORD_BYTES);
+        let own =
+            vec![("PORTS", self.answers.len() as u64), ("LATENCY", self.latency), ("WORDS", words)];
+        Config::parameters::<W>(own, false)
     }
 
     /// Without its [`Pages`]. Words are copied only at the ends of commands.

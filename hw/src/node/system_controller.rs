@@ -5,7 +5,7 @@ use super::cpu::Post;
 use crate::module::earlier;
 use crate::primitives::RoundRobin;
 use crate::signal::Rails;
-use crate::{Config, Cycle, MAX_RAILS, Module, NOW, ONE_WORD_PER_CYCLE, Stages, signals};
+use crate::{Config, Coverage, Cycle, MAX_RAILS, Module, NOW, ONE_WORD_PER_CYCLE, Stages, signals};
 use serde::Serialize;
 
 signals! {
@@ -14,7 +14,7 @@ signals! {
         /// The command that the CPU wants to write.
         post: &'a Post,
         /// Words that the IO adapter wants to move.
-        io_words: u32,
+        io_words: u32 = 22,
         /// The adapters that ask to read.
         read_requests: Rails,
         /// The adapters that ask to write.
@@ -28,7 +28,7 @@ signals! {
         /// The command last posted.
         command: &'a Command,
         /// Words that the IO adapter moves in this cycle.
-        io_granted: u32,
+        io_granted: u32 = 21,
         /// The adapters that read in this cycle.
         read_grants: Rails,
         /// The adapters that write in this cycle.
@@ -213,6 +213,26 @@ impl Module for SystemController {
         let asks =
             u16::from_le_bytes([inputs.read_requests.0, inputs.write_requests.0]) & !held != 0;
         !self.refused && (asks || inputs.post.valid || inputs.io_words != 0)
+    }
+
+    fn cover(&self, inputs: &SystemControllerIn, cover: &mut Coverage) {
+        let asks = u16::from_le_bytes([inputs.read_requests.0, inputs.write_requests.0]);
+        let (waiting, posts) = (asks & !self.grants, self.posted.0 != 0);
+        let io_waits = inputs.io_words > self.io_granted;
+        cover.point("post", posts);
+        cover.point("post_to_the_last_rail", self.posted.0 >> (MAX_RAILS - 1) != 0);
+        cover.point("post_before_io", posts && io_waits && self.refused);
+        cover.point("io_before_adapters", self.io_granted != 0 && waiting != 0 && self.refused);
+        cover.point("read", self.grants & 0xff != 0);
+        cover.point("write", self.grants >> 8 != 0);
+        cover.point("every_port_asks", asks == u16::MAX);
+        cover.point("pointer_wraps", self.grants >> 15 != 0 && waiting != 0);
+        if self.rate > ONE_WORD_PER_CYCLE {
+            cover.point("several_grants", self.grants.count_ones() > 1);
+        }
+        if let Some(buses) = self.buses.as_ref().filter(|buses| buses.word > 2 << 16) {
+            cover.point("bus_is_busy", buses.held != 0);
+        }
     }
 
     fn parameters(&self) -> Vec<(&'static str, u64)> {

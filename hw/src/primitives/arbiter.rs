@@ -5,7 +5,7 @@
 
 use super::Stream;
 use crate::Policy;
-use rand::RngExt;
+use rand::Rng;
 
 /// The lowest request wins, and may starve all others.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -69,8 +69,8 @@ impl Random {
     pub fn pick(&mut self, requests: &[u64]) -> Option<usize> {
         use bitvec::{order::Lsb0, view::BitView};
         let bits = requests.view_bits::<Lsb0>();
-        let count = Some(bits.count_ones() as u32).filter(|&count| count > 0)?;
-        bits.iter_ones().nth(self.0.random_range(0..count) as usize)
+        let count = Some(bits.count_ones() as u64).filter(|&count| count > 0)?;
+        bits.iter_ones().nth(((u64::from(self.0.next_u32()) * count) >> 32) as usize)
     }
 }
 

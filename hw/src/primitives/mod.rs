@@ -20,9 +20,13 @@ pub type Stream = Xoshiro256PlusPlus;
 
 /// The random stream of one component, so that the order of evaluation cannot matter.
 pub fn stream(seed: u64, purpose: &str, instance: usize) -> Stream {
-    let mix =
-        |state: u64, part: u64| rand::Rng::next_u64(&mut SplitMix64::seed_from_u64(state)) ^ part;
-    Stream::seed_from_u64(purpose.bytes().map(u64::from).chain([instance as u64]).fold(seed, mix))
+    Stream::seed_from_u64(stream_seed(seed, purpose) ^ instance as u64)
+}
+
+/// What seeds the [`stream`] of instance 0.
+pub(crate) fn stream_seed(seed: u64, purpose: &str) -> u64 {
+    let mix = |state: u64| rand::Rng::next_u64(&mut SplitMix64::seed_from_u64(state));
+    mix(purpose.bytes().fold(seed, |state, byte| mix(state) ^ u64::from(byte)))
 }
 
 /// Has the host load what lies a few places after `value` into its cache. A wide beat passes

@@ -32,7 +32,7 @@ pub struct ScenarioArgs {
     /// Blocks to cut the message into [default: auto]
     #[arg(long, value_name = "M")]
     blocks: Option<String>,
-    /// Seeds the message, the random arbiters and the bit errors [default: 0]
+    /// Seeds the message, the random arbiters, the bit errors and a stress [default: 0]
     #[arg(long, value_name = "N")]
     seed: Option<String>,
     /// Broadcast this file in place of seeded random bytes

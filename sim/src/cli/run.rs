@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use railcast::scenario::Size;
 use railcast::waves::Dump;
 use railcast::waves::owned::{self, Folder};
-use railcast::{Check, Cycle, NodeId, Options, Outcome, Simulation, Waves, plot};
+use railcast::{Check, Cycle, Instance, NodeId, Options, Outcome, Simulation, Waves, plot};
 use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
@@ -19,6 +19,9 @@ pub struct Args {
     /// Run the protocol monitors on every module
     #[arg(long)]
     check: bool,
+    /// Run this RTL in place of each instance that matches, such as '*.rx_control=mine.sv'; may be repeated
+    #[arg(long, value_name = "GLOB=FILE[,FILE…]", value_parser = parse_rtl)]
+    rtl: Vec<(String, Vec<PathBuf>)>,
     #[command(flatten)]
     threads: ThreadArgs,
     /// Write waves to x.vcd or x.fst, with the GTKWave layout x.gtkw beside it
@@ -49,6 +52,15 @@ pub struct Args {
     scenario: ScenarioArgs,
 }
 
+fn parse_rtl(text: &str) -> Result<(String, Vec<PathBuf>)> {
+    let parts = text
+        .split_once('=')
+        .filter(|(glob, files)| !glob.is_empty() && !files.split(',').any(str::is_empty));
+    let (glob, files) =
+        parts.context("give instances and files, as in '*.rx_control=mine.sv,fifo.sv'")?;
+    Ok((glob.to_owned(), files.split(',').map(PathBuf::from).collect()))
+}
+
 impl Args {
     /// How many outputs go to the standard output.
     fn to_stdout(&self) -> usize {
@@ -58,7 +70,8 @@ impl Args {
 
     fn check_outputs(&self, simulation: &Simulation) -> Result<()> {
         let scenario = simulation.scenario();
-        let inputs = self.scenario.inputs(scenario);
+        let mut inputs = self.scenario.inputs(scenario);
+        inputs.extend(self.rtl.iter().flat_map(|(_, files)| files).cloned());
         let pcap = self.pcap.as_ref().filter(|path| !outputs::is_stdout(path));
         outputs::expect_extension("--waves", self.waves.as_ref(), &["vcd", "fst"])?;
         let layout = self.waves.as_deref().map(Dump::layout_path);
@@ -68,7 +81,10 @@ impl Args {
         outputs::check_plot(self.plot.as_ref(), &inputs)?;
         outputs::expect_extension("--pcap", pcap, &["pcapng", "pcap", "cap", "ntar", ""])?;
         pcap.map_or(Ok(()), |path| owned::check(path, 256, railcast::is_capture))?;
-        outputs::keep_inputs(self.check.then(|| Check::default().dump), &inputs)?;
+        outputs::keep_inputs(
+            (self.check || !self.rtl.is_empty()).then(|| Check::default().dump),
+            &inputs,
+        )?;
         let Some(path) = &self.dump_memory else { return Ok(()) };
         if let Some(blocker) = path.ancestors().find(|path| path.exists()) {
             ensure!(blocker.is_dir(), "--dump-memory: {} is not a folder", blocker.display());
@@ -104,9 +120,18 @@ fn dump_memory(path: &Path, outcome: &Outcome) -> Result<()> {
 }
 
 pub fn main(args: &Args, out: &mut dyn Write) -> Result<Passed> {
-    let simulation = Simulation::within(&args.scenario.scenario()?, args.scenario.limits())?;
+    let mut simulation = Simulation::within(&args.scenario.scenario()?, args.scenario.limits())?;
     args.check_outputs(&simulation)?;
     simulation.plan().inspect(|plan| console::warn(&plan.warnings));
+    for (glob, files) in &args.rtl {
+        let building = |instance: &Instance| {
+            console::say(format!("building {} with Verilator", instance.module))
+        };
+        match &simulation.replace_with_rtl(glob, files, building).context("--rtl")?[..] {
+            [only] => console::say(format!("RTL in place of {only}")),
+            all => console::say(format!("RTL in place of {} instances of {glob}", all.len())),
+        }
+    }
 
     let mut dump = args
         .waves

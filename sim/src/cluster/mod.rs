@@ -1,5 +1,6 @@
 //! Nodes and crossbars as the kernel's components, with what watches or replaces their modules.
 
+mod contract;
 mod remains;
 mod replace;
 mod station;
@@ -10,15 +11,18 @@ mod workload;
 pub(crate) use remains::{NodeRemains, SwitchRemains, remains};
 pub(crate) use replace::{Replacements, Slot};
 pub(crate) use station::{Hardware, Station};
-pub(crate) use switch::Switch;
+pub(crate) use switch::{CROSSBAR, Switch};
 pub(crate) use tap::{Tap, Watch};
 pub(crate) use workload::Workload;
 
 use crate::kernel::Kernel;
-use railcast_hw::Turn;
+use railcast_hw::{Cycle, Site, Turn};
 
 /// The nodes by number, and the crossbars by rail.
 pub(crate) type Cluster<W> = Kernel<Station<W>, Switch<W>>;
+
+/// When a foreign module did what ends the run, which module that was, and what it did.
+pub(crate) type Breach = (Cycle, Site, String);
 
 /// How components take their edges.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

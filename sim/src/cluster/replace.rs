@@ -2,7 +2,7 @@
 
 use railcast_hw::primitives::Mark;
 use railcast_hw::signal::{Declarations, Signals};
-use railcast_hw::{Cycle, Module, Parts, Site};
+use railcast_hw::{Coverage, Cycle, Module, Parts, Site};
 use std::any::Any;
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -13,9 +13,27 @@ pub(crate) trait Foreign<M: Module>: Send {
     fn clock(&mut self, now: Cycle, inputs: M::In<'_>);
     fn wake_at(&self) -> Option<Cycle>;
     fn reacts_to(&self, inputs: &M::In<'_>) -> bool;
-    fn with_registers(&self, look: &mut dyn FnMut(&dyn Signals));
+    fn with(&self, group: Group, look: &mut dyn FnMut(&dyn Signals));
+    fn cover(&self, inputs: &M::In<'_>, cover: &mut Coverage);
+    fn failure(&self) -> Option<(Cycle, &str)>;
     fn parameters(&self) -> Vec<(&'static str, u64)>;
     fn marks(&self) -> Vec<Mark>;
+}
+
+/// A module's signals whose type is its own.
+#[derive(Clone, Copy)]
+pub(crate) enum Group {
+    Straps,
+    Registers,
+}
+
+impl Group {
+    fn of(self, module: &impl Module, look: &mut dyn FnMut(&dyn Signals)) {
+        match self {
+            Self::Straps => look(&module.straps()),
+            Self::Registers => look(&module.registers()),
+        }
+    }
 }
 
 struct Own<F>(F);
@@ -40,8 +58,16 @@ where
         self.0.reacts_to(inputs)
     }
 
-    fn with_registers(&self, look: &mut dyn FnMut(&dyn Signals)) {
-        look(&self.0.registers());
+    fn with(&self, group: Group, look: &mut dyn FnMut(&dyn Signals)) {
+        group.of(&self.0, look);
+    }
+
+    fn cover(&self, inputs: &M::In<'_>, cover: &mut Coverage) {
+        self.0.cover(inputs, cover);
+    }
+
+    fn failure(&self) -> Option<(Cycle, &str)> {
+        self.0.failure()
     }
 
     fn parameters(&self) -> Vec<(&'static str, u64)> {
@@ -98,8 +124,20 @@ impl<M: Module> Module for Slot<M> {
         either!(self, reacts_to(inputs))
     }
 
+    fn straps(&self) -> impl Signals {
+        Inner(self, Group::Straps)
+    }
+
     fn registers(&self) -> impl Signals {
-        Registers(self)
+        Inner(self, Group::Registers)
+    }
+
+    fn cover(&self, inputs: &M::In<'_>, cover: &mut Coverage) {
+        either!(self, cover(inputs, cover))
+    }
+
+    fn failure(&self) -> Option<(Cycle, &str)> {
+        either!(self, failure())
     }
 
     fn parameters(&self) -> Vec<(&'static str, u64)> {
@@ -111,25 +149,25 @@ impl<M: Module> Module for Slot<M> {
     }
 }
 
-struct Registers<'a, M: Module>(&'a Slot<M>);
+/// A group of the signals of whichever module is in a slot.
+struct Inner<'a, M: Module>(&'a Slot<M>, Group);
 
-impl<M: Module> Signals for Registers<'_, M> {
-    fn declare(&self, list: &mut Declarations) {
+impl<M: Module> Inner<'_, M> {
+    fn with(&self, look: &mut dyn FnMut(&dyn Signals)) {
         match self.0 {
-            Slot::Stock(module) => module.registers().declare(list),
-            Slot::Foreign(module) => {
-                module.with_registers(&mut |registers| registers.declare(list))
-            }
+            Slot::Stock(module) => self.1.of(module, look),
+            Slot::Foreign(module) => module.with(self.1, look),
         }
+    }
+}
+
+impl<M: Module> Signals for Inner<'_, M> {
+    fn declare(&self, list: &mut Declarations) {
+        self.with(&mut |signals| signals.declare(list));
     }
 
     fn sample(&self, words: &mut Vec<u64>) {
-        match self.0 {
-            Slot::Stock(module) => module.registers().sample(words),
-            Slot::Foreign(module) => {
-                module.with_registers(&mut |registers| registers.sample(words))
-            }
-        }
+        self.with(&mut |signals| signals.sample(words));
     }
 }
 

@@ -1,15 +1,14 @@
 //! A node as a component of the kernel.
 
-use super::{Order, Replacements, Tap};
+use super::contract::{self, Contract};
+use super::{Breach, Order, Replacements, Tap};
 use crate::fast;
 use crate::journal::Journal;
 use crate::kernel::{Component, Endpoint, Ports, Rest};
 use arrayvec::ArrayVec;
 use railcast_hw::link::{End, LineIn, Link};
-use railcast_hw::node::adapter::AdapterOut;
 use railcast_hw::node::cpu::Cpu;
 use railcast_hw::node::memory::Memory;
-use railcast_hw::node::wires::FromCore;
 use railcast_hw::node::{Node, NodeIn};
 use railcast_hw::primitives::Mark;
 use railcast_hw::signal::Rails;
@@ -72,8 +71,8 @@ pub(crate) struct Station<W: Width> {
     /// The records in that, as of its last window.
     pub records: usize,
     pub tap: Option<Box<Tap>>,
-    /// When a foreign system controller granted what nobody asked for. The node stops there.
-    pub breach: Option<Cycle>,
+    /// Keeps watch on the foreign modules. The node stops where one breaks it.
+    contract: Contract,
     order: Order,
     rest: Rest,
     /// A watched node takes one more edge before it sleeps, so that its idle inputs are sampled.
@@ -93,7 +92,7 @@ impl<W: Width> Station<W> {
             journal,
             records: 0,
             tap: None,
-            breach: None,
+            contract: Contract::new(config),
             order,
             rest: Rest::default(),
             has_lingered: false,
@@ -101,6 +100,12 @@ impl<W: Width> Station<W> {
             frame_bytes,
             action_time,
         }
+    }
+
+    pub fn breach(&self) -> Option<Breach> {
+        let mut failures = contract::FirstFailure(None);
+        self.node.probe(NodeIn::idle(Rails(0)), &mut failures);
+        failures.0.into_iter().chain(self.contract.breach.clone()).min_by_key(|breach| breach.0)
     }
 
     /// Lets the journal see what shows in the cycle at which the run ends.
@@ -117,8 +122,7 @@ impl<W: Width> Station<W> {
         if let Some(tap) = self.tap.as_mut().filter(|tap| tap.samples(now..now + 1)) {
             tap.take(now, |tap| self.node.probe(inputs, tap));
         }
-        if matches!(&self.node, Hardware::Mixed(node) if !grants_are_asked_for(node)) {
-            self.breach.get_or_insert(now);
+        if matches!(&self.node, Hardware::Mixed(node) if !self.contract.holds(now, node)) {
             return;
         }
         either!(&mut self.node, |node| {
@@ -212,21 +216,6 @@ impl<W: Width> Endpoint for Station<W> {
         let stored = self.frame_bytes + (cycles + 1) * W::WORD_BYTES;
         self.journal.unstored() > self.journal.ports.len() as u64 * stored
     }
-}
-
-/// A request stands during its grant.
-fn grants_are_asked_for<W: Width>(node: &Node<W, Replacements>) -> bool {
-    let FromCore { cpu, io_adapter, controller, .. } = FromCore::sample(&node.core);
-    let asking = |asks: fn(AdapterOut<W>) -> bool| {
-        node.adapters
-            .iter()
-            .rfold(0, |rails, adapter| rails << 1 | u8::from(asks(adapter.outputs())))
-    };
-    controller.read_grants.0 & !asking(|out| out.read.valid) == 0
-        && controller.write_grants.0 & !asking(|out| out.write.valid) == 0
-        && (controller.posted.0 == 0
-            || cpu.post.valid && controller.posted.0 == cpu.post.rail.bit())
-        && controller.io_granted <= io_adapter.io_words
 }
 
 /// Whether nothing that is on its way arrives from cycle `now` on.

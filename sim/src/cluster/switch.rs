@@ -1,18 +1,21 @@
 //! A crossbar as a component of the kernel.
 
-use super::{Order, Slot, Tap};
+use super::{Breach, Order, Slot, Tap};
 use crate::fast;
 use crate::kernel::{Component, Ports, Rest};
 use railcast_hw::crossbar::{Crossbar, CrossbarIn, PortCounters};
 use railcast_hw::link::{LineIn, LineOut};
-use railcast_hw::{Cycle, Module, NEVER, Width};
+use railcast_hw::{Cycle, Module, NEVER, Site, Width};
 use std::ops::Range;
+
+/// A crossbar is the only module of its switch.
+pub(crate) const CROSSBAR: Site = Site { adapter: None, name: "crossbar" };
 
 pub(crate) struct Switch<W: Width> {
     pub crossbar: Slot<Crossbar<W>>,
     pub tap: Option<Box<Tap>>,
     /// When a foreign crossbar first drove too many lines, or too few.
-    pub breach: Option<Cycle>,
+    miscounted: Option<Cycle>,
     order: Order,
     /// While it runs in the fast order.
     fast: Option<fast::crossbar::Order<W>>,
@@ -26,12 +29,19 @@ impl<W: Width> Switch<W> {
         Self {
             crossbar,
             tap: None,
-            breach: None,
+            miscounted: None,
             order,
             fast: None,
             inputs: Vec::new(),
             seen: Vec::new(),
         }
+    }
+
+    pub fn breach(&self) -> Option<Breach> {
+        let miscounted =
+            self.miscounted.map(|cycle| (cycle, "does not drive one line for each port"));
+        let (cycle, what) = self.crossbar.failure().or(miscounted)?;
+        Some((cycle, CROSSBAR, what.to_owned()))
     }
 
     /// Each port's counters. Of a foreign crossbar, only `frames` and `high_water` can be seen.
@@ -53,7 +63,7 @@ impl<W: Width> Switch<W> {
         if self.crossbar.stock().is_none() {
             self.seen.resize(self.inputs.len(), Default::default());
             if self.crossbar.outputs().lines().count() != self.inputs.len() {
-                self.breach.get_or_insert(now);
+                self.miscounted.get_or_insert(now);
             }
         }
         let mut is_active = self.inputs.iter().any(|line| *line != LineIn::NONE)

@@ -3,7 +3,7 @@
 
 use railcast_hw::monitor::{Monitors, Violation};
 use railcast_hw::signal;
-use railcast_hw::{Cycle, Module, NEVER, Probe, Site};
+use railcast_hw::{Coverage, Cycle, Module, NEVER, Probe, Site};
 use railcast_waves::Recorder;
 use std::ops::Range;
 
@@ -12,13 +12,14 @@ pub(crate) struct Watch {
     /// It is recorded or checked.
     pub is_sampled: bool,
     pub monitors: Option<Monitors>,
+    pub coverage: Option<Coverage>,
 }
 
 /// The watchers of a node or of a crossbar.
 #[derive(Default)]
 pub(crate) struct Tap {
     /// In the order in which the modules are probed.
-    watches: Vec<Watch>,
+    pub watches: Vec<Watch>,
     /// It takes the samples of all sampled modules as one.
     pub recorder: Option<Recorder>,
     /// The cycles to record.
@@ -66,6 +67,9 @@ impl Tap {
             signal::append_sample(module, inputs, &mut self.sample);
             if self.is_checked && self.violation.is_none() {
                 self.check(first);
+            }
+            if let Some(coverage) = &mut self.watches[self.next].coverage {
+                coverage.sample(self.now, module, inputs);
             }
         }
         self.next += 1;

@@ -42,6 +42,15 @@ pub(super) fn missing(run: &Run) -> Vec<Missing> {
 }
 
 pub(super) fn error(run: &Run, ending: Ending, missing: &[Missing]) -> Option<String> {
+    let is_asked_for = matches!(ending, Ending::Interrupted | Ending::Stopped);
+    let cause = cause(run, ending, missing)?;
+    let (first, waveform) = cause.split_at(cause.find('\n').unwrap_or(cause.len()));
+    let is_named = |own: &&str| own.split(", ").any(|scope| first.contains(scope));
+    let suspects = run.replaced.filter(|own| !is_asked_for && !is_named(own));
+    Some(suspects.map(|own| format!("{first}; look at your {own}{waveform}")).unwrap_or(cause))
+}
+
+fn cause(run: &Run, ending: Ending, missing: &[Missing]) -> Option<String> {
     let (machine, faults, now) = (run.machine, &run.scenario.faults, run.now);
     let fault = (0..)
         .map(NodeId)
@@ -52,8 +61,8 @@ pub(super) fn error(run: &Run, ending: Ending, missing: &[Missing]) -> Option<St
         (Ending::Violation(message), _) => return Some(message),
         (_, Some((node, fault))) => return Some(format!("the firmware of {node} {fault}")),
         (Ending::Done, _) if missing.is_empty() => return None,
-        (Ending::Done, _) => match &run.replaced {
-            Some(own) => format!("wrong bytes reached memory; look at your {own}"),
+        (Ending::Done, _) => match run.replaced {
+            Some(_) => "wrong bytes reached memory".to_owned(),
             None => "firmware sent bytes that it did not hold".to_owned(),
         },
         (Ending::Interrupted, _) => format!("interrupted in cycle {now}"),

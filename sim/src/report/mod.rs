@@ -13,6 +13,7 @@ pub use critical_path::{Causes, Hop};
 pub(crate) use failure::Ending;
 pub use failure::Missing;
 pub(crate) use history::History;
+pub(crate) use text::plural;
 
 use crate::cluster::{NodeRemains, SwitchRemains};
 use crate::journal::Sent;

@@ -12,7 +12,7 @@ fn percent(part: Cycle, whole: Cycle) -> String {
     format!("{:.0}%", 100.0 * part as f64 / whole.max(1) as f64)
 }
 
-pub(super) fn plural(count: impl Into<u64>, noun: &str) -> String {
+pub(crate) fn plural(count: impl Into<u64>, noun: &str) -> String {
     match count.into() {
         1 => format!("1 {noun}"),
         count => format!("{count} {noun}s"),

@@ -1,7 +1,7 @@
 //! The cluster's hierarchy: each module's name and signals.
 
 use super::Simulation;
-use crate::cluster::{Hardware, Replacements};
+use crate::cluster::{CROSSBAR, Hardware, Replacements};
 use crate::error::suggest;
 use crate::scenario::Machine;
 use crate::{Error, Result};
@@ -13,11 +13,8 @@ use railcast_hw::node::memory::Memory;
 use railcast_hw::node::{Firmware, Host, Image, NodeIn, Pages};
 use railcast_hw::signal::{Direction, Rails, Signal};
 use railcast_hw::{Config, Module, NodeId, Parts, Probe, Rail, Site, Width, with_width};
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fmt;
-
-/// A crossbar is the only module of its switch.
-pub(super) const CROSSBAR: Site = Site { adapter: None, name: "crossbar" };
 
 /// One module of a cluster.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -26,6 +23,10 @@ pub struct Instance {
     pub scope: String,
     /// Its kind, such as `net_interface` or `crossbar`.
     pub module: String,
+    /// Its node, unless it is a crossbar.
+    pub node: Option<NodeId>,
+    /// Its rail, if it belongs to one.
+    pub rail: Option<Rail>,
     /// Its ports and registers.
     pub signals: Vec<Signal>,
     /// The constants that it is built with.
@@ -73,7 +74,13 @@ struct Lister(Owner, Vec<Listed>);
 
 impl Probe for Lister {
     fn module<M: Module>(&mut self, site: Site, module: &M, inputs: &M::In<'_>) {
+        let (node, rail) = match self.0 {
+            Owner::Node(node) => (Some(node), site.adapter),
+            Owner::Switch(rail) => (None, Some(rail)),
+        };
         let instance = Instance {
+            node,
+            rail,
             scope: self.0.scope(site),
             module: site.name.to_owned(),
             signals: Signal::of(module, inputs),
@@ -84,7 +91,7 @@ impl Probe for Lister {
 }
 
 /// The modules of `owner`, in the order in which they are probed.
-fn list(config: &Config, owner: Owner, parts: Option<&Replacements>) -> Vec<Listed> {
+pub(super) fn list(config: &Config, owner: Owner, parts: Option<&Replacements>) -> Vec<Listed> {
     with_width!(config, W => list_at::<W>(config, owner, parts))
 }
 
@@ -134,6 +141,7 @@ pub(super) struct Hierarchy {
     /// Of any stock node, and of any stock switch.
     stock: [Vec<Listed>; 2],
     mixed: HashMap<Owner, Vec<Listed>>,
+    rtl: HashSet<String>,
 }
 
 impl Hierarchy {
@@ -145,7 +153,12 @@ impl Hierarchy {
             .map(|(&owner, parts)| (owner, list(config, owner, Some(parts))));
         let stock =
             [Owner::Node(NodeId(0)), Owner::Switch(Rail(0))].map(|owner| list(config, owner, None));
-        Self { stock, mixed: mixed.collect() }
+        Self { stock, mixed: mixed.collect(), rtl: simulation.rtl.clone() }
+    }
+
+    /// Whether the module at `scope` is RTL, and so always has monitors.
+    pub fn is_rtl(&self, scope: &str) -> bool {
+        self.rtl.contains(scope)
     }
 
     /// The scope and the signals of each module of `owner`, in the order in which they are probed.

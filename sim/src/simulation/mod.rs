@@ -3,6 +3,7 @@
 mod capture;
 mod instances;
 mod options;
+mod replace;
 mod run;
 mod selection;
 mod watchers;
@@ -12,7 +13,9 @@ pub use instances::Instance;
 pub use options::{Check, LinkEvent, Options, Waves};
 pub use run::Outcome;
 
-use crate::cluster::{Cluster, Hardware, Order, Replacements, Slot, Station, Switch, Workload};
+use crate::cluster::{
+    CROSSBAR, Cluster, Hardware, Order, Replacements, Slot, Station, Switch, Workload,
+};
 use crate::cost::Costs;
 use crate::error::ensure;
 use crate::firmware::{Recovery, ScheduleFirmware};
@@ -20,18 +23,17 @@ use crate::journal::Journal;
 use crate::scenario::Machine;
 use crate::schedule::Schedule;
 use crate::{Error, Limits, Plan, Result, Scenario, footprint};
-use instances::{CROSSBAR, Owner};
+use instances::Owner;
 use railcast_hw::crossbar::Crossbar;
 use railcast_hw::link::{End, Link, Noise};
 use railcast_hw::node::cpu::Cpu;
 use railcast_hw::node::memory::Memory;
-use railcast_hw::node::{Firmware, Image};
+use railcast_hw::node::{Firmware, Image, Pages};
 use railcast_hw::primitives::stream;
-use railcast_hw::{Cycle, Module, NodeId, Parts, Rail, Width};
+use railcast_hw::{Cycle, NodeId, Parts, Rail, Width};
 use rand::Rng;
 use rayon::prelude::*;
-use std::any::type_name;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fs::File;
 use std::io::Read;
 
@@ -53,6 +55,8 @@ pub struct Simulation {
     program: Program,
     workload: Workload,
     replacements: HashMap<Owner, Replacements>,
+    /// The scopes of those that are RTL.
+    rtl: HashSet<String>,
     limits: Limits,
     /// The host memory of a run that nothing watches, and that forgets frames.
     footprint: u64,
@@ -126,47 +130,16 @@ impl Simulation {
         scenario.bytes = Some(crate::scenario::Size(machine.config.bytes));
         let (workload, replacements) =
             (Workload { message: message.into(), root: machine.root }, HashMap::new());
-        Ok(Self { scenario, machine, program, workload, replacements, limits, footprint })
-    }
-
-    /// Puts your own module in the place of the instance at `scope`, such as
-    /// `node1.adapter_a.rx_control` or `switch_b`. It has the same ports, and any timing.
-    ///
-    /// `make` gets the stock module at reset, to wrap or to drop. It may be called more than once
-    /// in a run. Every module but a CPU and a memory can be replaced. A second call for one scope
-    /// takes the place of the first.
-    pub fn replace<M: Module + 'static, Own>(
-        &mut self,
-        scope: &str,
-        make: impl Fn(M) -> Own + Send + Sync + 'static,
-    ) -> Result<()>
-    where
-        Own: for<'a> Module<In<'a> = M::In<'a>, Out<'a> = M::Out<'a>> + Send + 'static,
-    {
-        let (owner, found) = instances::find(&self.machine.config, scope)?;
-        let scope = &found.instance.scope;
-        ensure!(
-            !["cpu", "memory"].contains(&found.site.name),
-            "{scope} cannot be replaced: it holds the firmware or the buffer that a run is judged by"
-        );
-        ensure!(
-            found.type_name == type_name::<M>(),
-            "{scope} is a {}, but the module for it has the ports of a {}",
-            found.type_name,
-            type_name::<M>()
-        );
-        self.replacements.entry(owner).or_default().add(found.site, make);
-        Ok(())
-    }
-
-    /// The scopes of the user's own modules, sorted, with commas between them.
-    fn replaced(&self) -> Option<String> {
-        let mut scopes = Vec::new();
-        for (owner, parts) in &self.replacements {
-            scopes.extend(parts.sites().map(|site| owner.scope(site).replacen("cluster.", "", 1)));
-        }
-        scopes.sort();
-        (!scopes.is_empty()).then(|| scopes.join(", "))
+        Ok(Self {
+            scenario,
+            machine,
+            program,
+            workload,
+            replacements,
+            rtl: HashSet::new(),
+            limits,
+            footprint,
+        })
     }
 
     /// The scenario as a result records it.
@@ -187,6 +160,11 @@ impl Simulation {
     /// The bytes that the root broadcasts.
     pub fn message(&self) -> &[u8] {
         &self.workload.message
+    }
+
+    /// What the memory of `node` holds at reset: the message, or else its complement.
+    pub fn memory_at_reset(&self, node: NodeId) -> Pages {
+        self.workload.buffer(node)
     }
 
     fn recovery(&self) -> Recovery {

@@ -1,6 +1,6 @@
 //! Runs a simulation to its end, under a watchdog.
 
-use super::instances::{Hierarchy, Owner};
+use super::instances::Hierarchy;
 use super::watchers::{Watchers, count_signals};
 use super::{Check, Options, Simulation, Waves, cores};
 use crate::cluster::{Cluster, NodeRemains, Order, Station, remains};
@@ -67,7 +67,7 @@ impl Simulation {
     pub fn run(&self, options: Options) -> Result<Outcome> {
         let config = &self.machine.config;
         let lead = kernel::lead(config, options.window);
-        let is_watched = options.check.is_some() || options.waves.is_some();
+        let is_watched = options.check.is_some() || options.waves.is_some() || !self.rtl.is_empty();
         let hierarchy = is_watched.then(|| Hierarchy::new(self));
         let mut memory = self.footprint;
         if let Some((waves, hierarchy)) = options.waves.as_ref().zip(hierarchy.as_ref()) {
@@ -112,7 +112,8 @@ impl Simulation {
             (_, true) => Order::Plain(Turn::Forward),
             _ => Order::Fast,
         };
-        let (recovery, check) = (self.recovery(), options.check.clone());
+        let recovery = self.recovery();
+        let check = options.check.clone().or_else(|| (!self.rtl.is_empty()).then(Check::default));
         let lead = kernel::lead(&self.machine.config, options.window);
         let mut cluster = self.build::<W>(order, lead, threads, recovery);
         let mut watchers = Watchers::attach(&mut cluster, &self.machine, hierarchy, options)?;
@@ -127,15 +128,22 @@ impl Simulation {
                 Ok(status) => status,
                 Err(error) => break Err(error),
             };
-            if let Some((check, hierarchy)) = check
-                .as_ref()
-                .zip(hierarchy)
-                .filter(|_| !matches!(ending, Some(Ending::Violation(_))))
-                && let Some((violation, scope)) = watchers.violation(&cluster, hierarchy)
-            {
-                ending = Some(Ending::Violation(
-                    self.explain::<W>(&violation, &scope, hierarchy, check)?,
-                ));
+            if !matches!(ending, Some(Ending::Violation(_))) {
+                let violation =
+                    hierarchy.and_then(|hierarchy| watchers.violation(&cluster, hierarchy));
+                let breach = self.breach(&cluster);
+                // A module that has failed leaves its frames unfinished, which breaks rules too.
+                let violation = violation
+                    .filter(|first| breach.as_ref().is_none_or(|breach| first.0.cycle < breach.0));
+                if let (Some((violation, scope)), Some(hierarchy), Some(check)) =
+                    (violation, hierarchy, &check)
+                {
+                    ending = Some(Ending::Violation(
+                        self.explain::<W>(&violation, &scope, hierarchy, check)?,
+                    ));
+                } else if let Some((cycle, what)) = breach {
+                    ending = Some(Ending::Violation(format!("{what}, in cycle {cycle}")));
+                }
             }
             let stations = &mut cluster.endpoints.components;
             if forget_frames
@@ -143,9 +151,6 @@ impl Simulation {
                 && stations.iter().map(|station| station.records).sum::<usize>() > most_records
             {
                 most_records = LEAST_RECORDS.max(RECORDS_GROWTH * self.forget(stations));
-            }
-            if let Some(breach) = self.breach(&cluster) {
-                ending = Some(Ending::Violation(breach));
             }
             ending = match status {
                 Status::Done => ending
@@ -164,7 +169,7 @@ impl Simulation {
             }
         };
         let now = cluster.now();
-        let closed = watchers.finish(now);
+        let closed = watchers.finish(&mut cluster);
         let ending = written.and_then(|ending| closed.map(|()| ending))?;
         let is_unstruck = |at: &At<ChosenBit>| {
             let Place::Link(node, rail) = at.place else { return false };
@@ -205,24 +210,6 @@ impl Simulation {
         stations.iter().map(|station| station.records).sum()
     }
 
-    /// What a foreign module has driven that its neighbours could not take.
-    fn breach<W: Width>(&self, cluster: &Cluster<W>) -> Option<String> {
-        let breaches = self.replacements.keys().filter_map(|owner| match *owner {
-            Owner::Node(node) => {
-                let cycle = cluster.endpoints.components[node.index()].breach?;
-                Some((cycle, format!("{node}.system_controller grants what nobody asks for")))
-            }
-            Owner::Switch(rail) => {
-                let cycle = cluster.switches.components[rail.index()].breach?;
-                Some((
-                    cycle,
-                    format!("switch_{} does not drive one line for each port", rail.lowercase()),
-                ))
-            }
-        });
-        breaches.min().map(|(cycle, what)| format!("{what}, in cycle {cycle}"))
-    }
-
     /// Runs again up to a violation, this time recording its module.
     fn explain<W: Width>(
         &self,
@@ -242,7 +229,7 @@ impl Simulation {
         while cluster.now() <= violation.cycle && status == Status::Running {
             status = watchers.advance(&mut cluster, true, 1)?;
         }
-        watchers.finish(cluster.now())?;
+        watchers.finish(&mut cluster)?;
         trace
             .replay(&mut Dump::new(&check.dump, self.machine.clock, u64::MAX))
             .map_err(Error::io(check.dump.display()))?;

@@ -3,7 +3,7 @@
 use super::capture::Capture;
 use super::instances::{Hierarchy, Owner};
 use super::selection::Selection;
-use super::{LinkEvent, Options, Waves};
+use super::{Check, LinkEvent, Options, Waves};
 use crate::cluster::{Cluster, Tap, Watch};
 use crate::error::ensure;
 use crate::kernel::Status;
@@ -12,7 +12,7 @@ use crate::{Error, Result};
 use railcast_hw::link::{End, LineIn};
 use railcast_hw::monitor::{Monitors, Violation};
 use railcast_hw::signal::Signal;
-use railcast_hw::{Config, Cycle, NodeId, Rail, Width};
+use railcast_hw::{Config, Coverage, Cycle, NodeId, Rail, Width};
 use railcast_waves::{Recorder, Sink, Variable};
 
 /// Checks what `waves` asks for, and counts the signals.
@@ -50,21 +50,26 @@ impl<'a> Watchers<'a> {
         let mut selection =
             waves.as_ref().map(|waves| Selection::new(&waves.signals)).transpose()?;
         let recorded = waves.as_ref().map_or(0..0, |waves| waves.cycles.clone());
-        let (mut variables, mut changes) = (Vec::new(), Vec::new());
+        let (mut variables, mut changes, default_check) =
+            (Vec::new(), Vec::new(), Check::default());
+        let takes_coverage = waves.as_ref().is_some_and(|waves| waves.sink.takes_coverage());
         let mut tap_of = |hierarchy: &Hierarchy, owner: Owner| {
             let (first, mut words, mut watches) = (variables.len(), 0, Vec::new());
             // The chosen signals, with their places in the sample of all modules.
             let mut placed = Vec::new();
             for (scope, signals) in hierarchy.modules(owner) {
                 let chosen = selection.as_mut().map(|selection| selection.choose(&scope, signals));
-                let is_sampled = check.is_some() || chosen.iter().any(|chosen| !chosen.is_empty());
+                let is_chosen = chosen.iter().any(|chosen| !chosen.is_empty());
+                let check = check.as_ref().or(hierarchy.is_rtl(&scope).then_some(&default_check));
+                let is_sampled = check.is_some() || is_chosen;
                 for signal in chosen.into_iter().flatten() {
                     placed.push(Signal { word: words + signal.word, ..signal.clone() });
                     variables.push(Variable { scope: scope.clone(), signal: signal.clone() });
                 }
                 words += signals.last().filter(|_| is_sampled).map_or(0, |last| last.words().end);
                 let monitors = check.as_ref().map(|check| Monitors::new(signals, check.gap_bytes));
-                watches.push(Watch { is_sampled, monitors });
+                let coverage = (is_chosen && takes_coverage).then(Coverage::default);
+                watches.push(Watch { is_sampled, monitors, coverage });
             }
             let recorder = (!placed.is_empty()).then(|| Recorder::new(first, &placed));
             changes.extend(recorder.clone());
@@ -194,9 +199,13 @@ impl<'a> Watchers<'a> {
         Some((violation.clone(), hierarchy.modules(owner).nth(*module)?.0))
     }
 
-    /// Closes the files of a run that ends before cycle `end`.
-    pub fn finish(mut self, end: Cycle) -> Result<()> {
-        let written = self.write_waves();
+    /// Closes the files of a run that has ended.
+    pub fn finish<W: Width>(mut self, cluster: &mut Cluster<W>) -> Result<()> {
+        let (written, end) = (self.write_waves(), cluster.now());
+        let watches = taps(cluster, &self.tapped).flat_map(|tap| &mut tap.watches);
+        for coverage in watches.filter_map(|watch| watch.coverage.take()) {
+            self.sink.iter_mut().for_each(|sink| sink.cover(coverage.clone()));
+        }
         let waves = self
             .sink
             .map_or(Ok(()), |sink| sink.finish(end.min(self.end)))

@@ -87,6 +87,13 @@ pub(super) struct Header {
 }
 
 impl Header {
+    /// Whether `var` is the clock, or the cycle's number in one of railcast's dumps.
+    pub fn is_time(&self, var: &Var) -> bool {
+        let is_cycle =
+            var.name.split_once('.').is_some_and(|(_, name)| name == crate::layout::CYCLE);
+        var.name == self.clock.name || self.first_cycle.is_some() && is_cycle
+    }
+
     /// Reads both headers at once.
     pub fn read(sources: &[Source; 2]) -> Result<[(Self, Body); 2], Error> {
         let [a, b] = sources.clone().map(|source| Reading::start(move || open(&source.path)));

@@ -37,7 +37,7 @@ impl Pairs {
         let in_b: HashMap<_, _> = second.vars.iter().map(|var| &var.name).zip(0..).collect();
         let (mut list, mut used) = (Vec::new(), vec![false; second.vars.len()]);
         for (a, is_ignored) in
-            first.vars.iter().zip(is_ignored).filter(|(var, _)| var.name != first.clock.name)
+            first.vars.iter().zip(is_ignored).filter(|(var, _)| !first.is_time(var))
         {
             let mapped = map.find(&a.name);
             let b = in_b.get(mapped.as_ref().unwrap_or(&a.name)).map(|&index: &usize| {
@@ -63,11 +63,7 @@ impl Pairs {
             }
             result.unpaired[0].push(name);
         }
-        let left = second
-            .vars
-            .iter()
-            .zip(used)
-            .filter(|(var, used)| !used && var.name != second.clock.name);
+        let left = second.vars.iter().zip(used).filter(|(var, used)| !used && !second.is_time(var));
         result.unpaired[1] = left.map(|(var, _)| var.name.clone()).collect();
         result.paired = list.len();
         if list.is_empty() {

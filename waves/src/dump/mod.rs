@@ -40,7 +40,7 @@ impl Clock {
     }
 }
 
-/// One file format. Variable 0 is the clock.
+/// One file format. Variable 0 is the clock, and 1 the cycle's number.
 trait Writer: Send {
     fn time(&mut self, picoseconds: u64) -> io::Result<()>;
     fn change(&mut self, variable: usize, value: &[u64]);
@@ -178,7 +178,7 @@ impl Dump {
         self.span.map_or(0, |(first, last)| last + 1 - first)
     }
 
-    /// Value changes written, the clock's aside.
+    /// Value changes written, the clock's and the cycle's aside.
     pub fn changes(&self) -> u64 {
         self.changes
     }
@@ -208,6 +208,9 @@ impl Dump {
         if let Some(writer) = &mut self.writer {
             writer.time(time)?;
             writer.change(0, &[1 - half_cycles as u64 % 2]);
+            if half_cycles.is_multiple_of(2) {
+                writer.change(1, &[(half_cycles / 2) as u64]);
+            }
         }
         Ok(())
     }
@@ -225,7 +228,7 @@ impl Sink for Dump {
             .first()
             .and_then(|variable| variable.scope.split('.').next())
             .unwrap_or("top");
-        self.variables = [&[layout::clock(top)], variables].concat();
+        self.variables = [&layout::clock(top), variables].concat();
         self.check()?;
         self.file = Some(File::create(&self.path)?);
         Ok(())
@@ -249,7 +252,7 @@ impl Sink for Dump {
 
     fn change(&mut self, variable: usize, value: &[u64]) {
         if let Some(writer) = self.writer.as_mut().filter(|_| !self.capped) {
-            writer.change(variable + 1, value);
+            writer.change(variable + 2, value);
             self.changes += 1;
         }
     }

@@ -36,11 +36,8 @@ pub(super) fn comments(variables: &[Variable]) -> Vec<String> {
     let mut scopes = BTreeMap::<String, Vec<&str>>::new();
     for module in variables.chunk_by(|a, b| a.scope == b.scope) {
         let signals = || module.iter().map(|variable| &variable.signal);
-        // The clock has no word of its own.
-        let names: HashMap<_, _> = signals()
-            .filter(|signal| signal.name != "clk")
-            .map(|signal| (signal.word, signal.name.as_str()))
-            .collect();
+        let names: HashMap<_, _> =
+            signals().map(|signal| (signal.word, signal.name.as_str())).collect();
         let name =
             |word: Option<usize>| word.and_then(|word| names.get(&word)).map_or("", |name| name);
         let entries = signals()

@@ -5,13 +5,16 @@ mod verilog;
 use crate::owned::Folder;
 use crate::{Clock, Dump, Sink, Variable};
 use bitvec::prelude::*;
-use railcast_hw::Cycle;
+use railcast_hw::node::Pages;
 use railcast_hw::signal::{Direction, Format, Signal};
+use railcast_hw::{Coverage, Cycle};
 use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 const TABLES: [&str; 3] = ["inputs.hex", "outputs.hex", "mask.hex"];
+
+const IMAGE: &str = "image.hex";
 
 /// A port, with its value in this cycle.
 struct Port {
@@ -32,6 +35,9 @@ pub struct Vectors {
     module: String,
     parameters: Vec<(&'static str, u64)>,
     scope: String,
+    clock: Clock,
+    image: Option<Pages>,
+    coverage: Coverage,
     ports: Vec<Port>,
     tables: Vec<BufWriter<File>>,
     dump: Dump,
@@ -40,6 +46,8 @@ pub struct Vectors {
     /// Bytes in the tables.
     written: u64,
     capped: bool,
+    /// The outputs of cycle 0, for as long as no others have come.
+    steady: Option<String>,
     kept: Vec<(PathBuf, Option<PathBuf>)>,
 }
 
@@ -56,6 +64,9 @@ impl Vectors {
             module: module.to_owned(),
             parameters,
             scope: String::new(),
+            clock,
+            image: None,
+            coverage: Coverage::default(),
             ports: Vec::new(),
             tables: Vec::new(),
             dump: Dump::new(&folder.join("model.vcd"), clock, u64::MAX),
@@ -63,6 +74,7 @@ impl Vectors {
             cap: u64::MAX,
             written: 0,
             capped: false,
+            steady: None,
             kept: Vec::new(),
         }
     }
@@ -70,6 +82,26 @@ impl Vectors {
     /// Ends them with the cycle that takes the tables and the dump together to `bytes`.
     pub fn cap(self, bytes: u64) -> Self {
         Self { cap: bytes, ..self }
+    }
+
+    /// Adds what a memory holds at reset, as `image.hex`.
+    pub fn set_image(&mut self, image: Pages) {
+        self.image = Some(image);
+    }
+
+    /// The name of the Verilog module.
+    pub fn module(&self) -> &str {
+        &self.module
+    }
+
+    /// The cover points that the cycles hit, once they are finished.
+    pub fn coverage(&self) -> &Coverage {
+        &self.coverage
+    }
+
+    /// Whether no output ever changes. Their testbench then passes nothing.
+    pub fn prove_nothing(&self) -> bool {
+        self.steady.is_some()
     }
 
     /// The files that were edited, and so left alone. One that is out of date comes with the file
@@ -82,7 +114,26 @@ impl Vectors {
     pub fn files(&self) -> Vec<PathBuf> {
         let empty = self.empty_name();
         let names = ["tb.sv", &empty, "names.map", "model.vcd", "model.gtkw"];
-        names.iter().chain(&TABLES).map(|name| self.folder.path(name)).collect()
+        names.into_iter().chain(self.table_names()).map(|name| self.folder.path(name)).collect()
+    }
+
+    fn table_names(&self) -> Vec<&'static str> {
+        TABLES.into_iter().chain(self.image.as_ref().map(|_| IMAGE)).collect()
+    }
+
+    /// Writes the image with a word on each line, its first byte lowest.
+    fn write_image(&mut self) -> io::Result<()> {
+        let widest = self.ports.iter().map(|port| port.signal.width as usize / 8).max();
+        let Some((image, word_bytes)) = self.image.as_ref().zip(widest) else { return Ok(()) };
+        let mut file = BufWriter::new(File::create(self.folder.path(IMAGE))?);
+        for mut page in image.pages() {
+            page.resize(page.len().next_multiple_of(word_bytes), 0);
+            for word in page.chunks(word_bytes) {
+                word.iter().rev().try_for_each(|byte| write!(file, "{byte:02x}"))?;
+                writeln!(file)?;
+            }
+        }
+        file.flush()
     }
 
     fn empty_name(&self) -> String {
@@ -130,6 +181,10 @@ impl Vectors {
             self.line(Direction::Out, value),
             self.line(Direction::Out, |port| self.mask(port)),
         ];
+        if self.cycles < end && !self.capped {
+            let before = if self.cycles == 0 { Some(lines[1].clone()) } else { self.steady.take() };
+            self.steady = before.filter(|before| *before == lines[1]);
+        }
         while self.cycles < end && !self.capped {
             self.dump.advance(self.cycles)?;
             for (table, line) in self.tables.iter_mut().zip(&lines) {
@@ -154,9 +209,10 @@ impl Sink for Vectors {
         };
         self.ports = variables.iter().map(port).collect();
         self.scope = variables.first().map(|variable| variable.scope.clone()).unwrap_or_default();
-        TABLES.iter().try_for_each(|name| self.folder.check(name))?;
+        self.table_names().iter().try_for_each(|name| self.folder.check(name))?;
         self.dump.check()?;
-        self.folder.begin(&TABLES)?;
+        self.folder.begin(&self.table_names())?;
+        self.write_image()?;
         self.tables = TABLES
             .iter()
             .map(|name| File::create(self.folder.path(name)).map(BufWriter::new))
@@ -187,19 +243,21 @@ impl Sink for Vectors {
     fn finish(&mut self, end: Cycle) -> io::Result<()> {
         self.fill(end)?;
         self.tables.iter_mut().try_for_each(Write::flush)?;
-        self.folder.finish(&TABLES)?;
+        self.folder.finish(&self.table_names())?;
         if self.capped {
             self.dump.stop();
         }
         self.dump.finish(self.cycles)?;
+        self.coverage = std::mem::take(&mut self.coverage).before(self.cycles);
         let signals: Vec<_> = self.ports.iter().map(|port| &port.signal).collect();
+        let verdict = (!self.prove_nothing()).then_some(&self.coverage);
         let design = verilog::Design {
             module: &self.module,
             parameters: &self.parameters,
             signals: &signals,
         };
         let texts = [
-            ("tb.sv".to_owned(), design.testbench(self.cycles)),
+            ("tb.sv".to_owned(), design.testbench(self.cycles, self.clock, verdict)),
             (self.empty_name(), design.empty_module()),
             ("names.map".to_owned(), format!("{} = tb\n", self.scope)),
         ];
@@ -215,5 +273,13 @@ impl Sink for Vectors {
 
     fn is_full(&self) -> bool {
         self.capped
+    }
+
+    fn takes_coverage(&self) -> bool {
+        true
+    }
+
+    fn cover(&mut self, coverage: Coverage) {
+        self.coverage = coverage;
     }
 }

@@ -1,7 +1,8 @@
 //! SystemVerilog text from signal declarations.
 
-use railcast_hw::Cycle;
+use crate::Clock;
 use railcast_hw::signal::{Direction, Signal};
+use railcast_hw::{Coverage, Cycle};
 
 /// A module, as Verilog sees it. An array of ports becomes one packed port, element 0 lowest.
 pub(super) struct Design<'a> {
@@ -18,23 +19,20 @@ fn literal(value: u64) -> String {
     if value > i32::MAX as u64 { format!("64'd{value}") } else { value.to_string() }
 }
 
-fn port_name(signal: &Signal) -> &str {
-    signal.element.as_ref().map_or(&signal.name, |(_, shared)| shared)
-}
+const RESET: &str = "rst";
 
 impl Design<'_> {
-    /// Each Verilog port, with the signals in it.
+    /// Each Verilog port but the reset, with the signals in it.
     fn ports(&self) -> Vec<Vec<&Signal>> {
-        let firsts = self
-            .signals
-            .iter()
-            .filter(|signal| signal.element.as_ref().is_none_or(|element| element.0 == 0));
+        let firsts = self.signals.iter().filter(|signal| {
+            signal.name != RESET && signal.element.as_ref().is_none_or(|element| element.0 == 0)
+        });
         firsts
             .map(|first| {
                 self.signals
                     .iter()
                     .copied()
-                    .filter(|signal| port_name(signal) == port_name(first))
+                    .filter(|signal| signal.port() == first.port())
                     .collect()
             })
             .collect()
@@ -83,7 +81,7 @@ impl Design<'_> {
                 format!(
                     ",\n    // {}\n    {direction} logic {width}{}",
                     first.meaning,
-                    port_name(first)
+                    first.port()
                 )
             })
             .collect();
@@ -96,16 +94,36 @@ impl Design<'_> {
         )
     }
 
-    pub fn testbench(&self, cycles: Cycle) -> String {
+    /// Without `coverage` the vectors prove nothing, and it never passes.
+    pub fn testbench(&self, cycles: Cycle, clock: Clock, coverage: Option<&Coverage>) -> String {
         let wires: String = self
             .signals
             .iter()
+            .filter(|signal| signal.name != RESET)
             .map(|signal| format!("  wire {}{};\n", range(signal.width), signal.name))
             .collect();
         let drives: String = self
             .fields(Direction::In)
+            .filter(|field| field.0 != RESET)
             .map(|(name, part)| format!("  assign {name} = stimulus{part};\n"))
             .collect();
+        let resets = self.fields(Direction::In).find(|field| field.0 == RESET);
+        let resets = resets.map_or(String::new(), |(_, part)| format!(" || stimulus{part}"));
+        let mut outputs: Vec<_> = self.fields(Direction::Out).map(|field| field.0).collect();
+        outputs.reverse();
+        let outputs =
+            outputs.chunks(4).map(|names| names.join(", ")).collect::<Vec<_>>().join(",\n      ");
+        let ending = match coverage {
+            Some(coverage) => format!(
+                "$display(\"PASS %0d cycles\", CYCLES);\n      $display(\"{coverage}\");\n      $finish;"
+            ),
+            None => {
+                "$fatal(1, \"FAIL: no output changes in these vectors, so they prove nothing\");"
+                    .to_owned()
+            }
+        };
+        let period = clock.picoseconds(1).max(2);
+        let (high, low) = (period / 2, period - period / 2);
         let checks: String = self
             .fields(Direction::Out)
             .map(|(name, part)| format!("      `CHECK({name}, expected{part}, mask{part})\n"))
@@ -116,7 +134,7 @@ impl Design<'_> {
             .map(|signals| {
                 let names: Vec<_> =
                     signals.iter().rev().map(|signal| signal.name.as_str()).collect();
-                format!(",\n    .{}({{{}}})", port_name(signals[0]), names.join(", "))
+                format!(",\n    .{}({{{}}})", signals[0].port(), names.join(", "))
             })
             .collect();
         let parameters = self.parameter_list(|name, value| format!(".{name}({value})"));
@@ -125,14 +143,16 @@ impl Design<'_> {
         format!(
             r#"// Drives {module} with the model's inputs, and checks its outputs at every rising edge.
 // Run it in the folder of the tables. With +dump it writes rtl.vcd.
+`timescale 1ps / 1ps
 module tb;
   localparam CYCLES = {cycles};
   logic [{top_in}:0] inputs[0:CYCLES-1];
   logic [{top_out}:0] outputs[0:CYCLES-1];
   logic [{top_out}:0] masks[0:CYCLES-1];
-  logic clk = 0, rst = 1;
+  logic clk = 0, started = 0;
   int cycle = 0, failed_at = -1;
-  wire [{top_in}:0] stimulus = rst || cycle >= CYCLES ? 0 : inputs[cycle];
+  wire [{top_in}:0] stimulus = inputs[cycle < CYCLES ? cycle : 0];
+  wire rst = !started{resets};
   wire [{top_out}:0] expected = outputs[cycle], mask = masks[cycle];
 
 {wires}
@@ -152,7 +172,10 @@ module tb;
       $dumpfile("rtl.vcd");
       $dumpvars(0, tb);
     end
-    forever #5 clk = ~clk;
+    forever begin
+      #{low} clk = 1;
+      #{high} clk = 0;
+    end
   end
 
   `define CHECK(port, want, care) \
@@ -162,20 +185,28 @@ module tb;
     end
 
   always @(posedge clk) begin
-    rst <= 0;
-    if (!rst) begin
-{checks}      cycle <= cycle + 1;
-    end
+    started <= 1;
+    if (started) cycle <= cycle + 1;
+    if (started && (({{
+      {outputs}
+    }} ^ expected) & mask) !== '0) begin
+{checks}    end
   end
 
   // After a mismatch it runs on for a few cycles, so that the dump shows what followed.
   always @(negedge clk)
     if (failed_at >= 0 && (cycle > failed_at + 4 || cycle == CYCLES)) $fatal(1, "FAIL");
     else if (cycle == CYCLES) begin
-      $display("PASS %0d cycles", CYCLES);
-      $finish;
+      {ending}
     end
 endmodule
+
+// Your files need no timescale of their own.
+`ifdef VERILATOR
+`verilator_config
+lint_off -rule TIMESCALEMOD
+`verilog
+`endif
 "#
         )
     }

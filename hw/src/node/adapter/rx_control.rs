@@ -4,9 +4,9 @@ use super::net_interface::FrameStatus;
 use crate::frame::{self, Descriptor, Header, Mac, Offer};
 use crate::module::now_if;
 use crate::node::adapter::{Clocks, Domains};
-use crate::primitives::{Mark, Ram};
-use crate::signal::Signals;
-use crate::{Beat, Config, Cycle, Module, NodeId, Rail, Width, signals, states};
+use crate::primitives::{Fifo, Mark, Ram};
+use crate::signal::{Address, Signals};
+use crate::{Beat, Config, Coverage, Cycle, Module, NodeId, Rail, Width, signals, states};
 
 states! {
     /// What became of a frame. The first check that fails gives the cause.
@@ -56,13 +56,28 @@ signals! {
         rx_frame_credit: bool,
     }
 
+    struct Straps {
+        /// Its node's number.
+        node: NodeId = 14,
+        /// Its rail, from 0.
+        rail: Rail,
+        /// The nodes in the cluster.
+        nodes: u16 = 15,
+        /// The bytes in its node's buffer.
+        buffer_bytes: Address = 48,
+    }
+
     struct Registers {
         /// Beats received and not yet credited.
         rx_frame_held: u32,
     }
 }
 
-/// A frame FIFO that takes back what it wrote of a bad frame. Its pointers count beats, and wrap.
+/// Bytes that it keeps in registers as they pass: the header, and a control frame's argument.
+const HEAD_BYTES: u32 = frame::HEADER_BYTES + frame::CONTROL_BYTES;
+
+/// A frame FIFO that takes back what it wrote of a bad frame, beside a FIFO of the good frames'
+/// descriptors. Its pointers count beats, and wrap. Only `read` addresses the RAM's read port.
 #[derive(Clone, Debug)]
 pub struct RxControl<W: Width = u64> {
     ram: Ram<W>,
@@ -77,6 +92,10 @@ pub struct RxControl<W: Width = u64> {
     /// Its bytes still to go on `rx_data`.
     remaining: u32,
     header: Descriptor,
+    /// The start of the frame that is coming in.
+    head: [u64; HEAD_BYTES as usize / 8],
+    /// The good frames of which reading has not begun.
+    headers: Fifo<Descriptor>,
     /// Beats freed and not yet credited. One goes back in each cycle.
     owed: u32,
     credit: bool,
@@ -109,6 +128,8 @@ impl<W: Width> RxControl<W> {
             read_end: 0,
             remaining: 0,
             header: Descriptor::default(),
+            head: [0; _],
+            headers: Fifo::new(Self::most_frames(config)),
             owed: 0,
             credit: false,
             overflowed: false,
@@ -127,22 +148,24 @@ impl<W: Width> RxControl<W> {
         self.write.wrapping_sub(self.read)
     }
 
-    /// The eight bytes from 8 × `index` on, of the frame at `pointer`.
-    #[inline(always)]
-    fn part(&self, pointer: u32, index: u32) -> u64 {
-        let parts = W::BYTES / 8;
-        self.ram.get(pointer.wrapping_add(index / parts)).part((index % parts) as usize)
+    fn most_frames(config: &Config) -> usize {
+        (config.adapter_buffer / config.beats(frame::MIN_BYTES - frame::FCS_BYTES)) as usize
     }
 
-    #[inline]
-    fn header_at(&self, pointer: u32) -> Header {
-        Header::from_beats([0, 1, 2].map(|index| self.part(pointer, index)))
+    /// Keeps what belongs to `head` of the next beat.
+    #[inline(always)]
+    fn capture(&mut self, data: &W) {
+        let beats = self.write.wrapping_sub(self.commit) as usize;
+        if W::IS_WIDE && beats == 0 {
+            self.head = [data.part(0), data.part(1), data.part(2), data.part(3)];
+        } else if !W::IS_WIDE && beats < self.head.len() {
+            self.head[beats] = data.part(0);
+        }
     }
 
     /// Judges the frame of `length` bytes that has just been stored.
     #[inline]
-    fn judge(&self, status: FrameStatus, length: u32) -> Verdict {
-        let header = self.header_at(self.commit);
+    fn judge(&self, header: &Header, status: FrameStatus, length: u32) -> Verdict {
         let is_for_us =
             header.destination.is_group() || header.destination == Mac::of(self.rail, self.node);
         let size = u32::from(header.size);
@@ -152,6 +175,7 @@ impl<W: Width> RxControl<W> {
             FrameStatus::Oversize => Verdict::Oversize,
             FrameStatus::BadCrc => Verdict::BadCrc,
             _ if self.overflowed => Verdict::Oversize,
+            _ if length + frame::FCS_BYTES < frame::MIN_BYTES => Verdict::Runt,
             _ if !is_for_us || header.source.node(self.rail, self.nodes).is_none() => {
                 Verdict::BadAddress
             }
@@ -169,11 +193,19 @@ impl<W: Width> RxControl<W> {
     #[cold]
     #[inline]
     fn end(&mut self, size: u32, status: FrameStatus) {
-        let beats = self.write.wrapping_sub(self.commit);
-        self.verdict = self.judge(status, W::BYTES * beats.saturating_sub(1) + size);
+        let (beats, [first, second, third, argument]) =
+            (self.write.wrapping_sub(self.commit), self.head);
+        let header = Header::from_beats([first, second, third]);
+        self.verdict = self.judge(&header, status, W::BYTES * beats.saturating_sub(1) + size);
         self.high_water = self.high_water.max(self.level());
         self.overflowed = false;
-        if self.verdict == Verdict::Accepted {
+        if let (Verdict::Accepted, Some(peer)) =
+            (self.verdict, header.source.node(self.rail, self.nodes))
+        {
+            let Header { command, tag, size, offset, .. } = header;
+            let length =
+                if command > frame::KEEP { argument.swap_bytes() % (1 << 48) } else { size.into() };
+            self.headers.push(Descriptor { peer, command, tag, offset, length });
             self.commit = self.write;
         } else {
             self.write = self.commit;
@@ -196,6 +228,7 @@ impl<W: Width> RxControl<W> {
     fn store(&mut self, rx_frame: Beat<W>, rx_status: FrameStatus) {
         self.verdict = Verdict::None;
         if rx_frame.valid() {
+            self.capture(&rx_frame.data);
             if self.level() < self.room || self.make_room() {
                 self.ram.set(self.write, rx_frame.data);
                 self.write = self.write.wrapping_add(1);
@@ -220,7 +253,7 @@ impl<W: Width> RxControl<W> {
                 self.remaining = 0;
                 self.free(self.read_end.wrapping_sub(self.read));
             }
-            if self.remaining == 0 && self.read != self.commit {
+            if self.remaining == 0 && !self.headers.is_empty() {
                 self.open();
             }
         }
@@ -233,16 +266,11 @@ impl<W: Width> RxControl<W> {
     #[cold]
     #[inline]
     fn open(&mut self) {
-        let Header { source, command, tag, size, offset, .. } = self.header_at(self.read);
-        let peer = source.node(self.rail, self.nodes).expect("a kept frame has a known source");
-        self.read_end = self
-            .read
-            .wrapping_add((frame::frame_bytes(size.into()) - frame::FCS_BYTES).div_ceil(W::BYTES));
-        self.remaining = frame::first_lane::<W>() + u32::from(size);
-        self.header = Descriptor { peer, command, tag, offset, length: size.into() };
-        if self.header.is_control() {
-            self.header.length = self.part(self.read, 3).swap_bytes() % (1 << 48);
-        }
+        self.header = self.headers.pop().expect("a good frame waits");
+        let size = self.header.data_bytes() as u32;
+        let beats = (frame::frame_bytes(size) - frame::FCS_BYTES).div_ceil(W::BYTES);
+        self.read_end = self.read.wrapping_add(beats);
+        self.remaining = frame::first_lane::<W>() + size;
         self.free(frame::HEADER_BYTES / W::BYTES);
     }
 
@@ -292,21 +320,58 @@ impl<W: Width> Module for RxControl<W> {
 
     fn ram_bytes(config: &Config) -> u64 {
         u64::from(W::BYTES) * u64::from(config.adapter_buffer.next_power_of_two())
+            + Fifo::<Descriptor>::ram_bytes(Self::most_frames(config))
     }
 
     fn registers(&self) -> impl Signals {
         Registers { rx_frame_held: self.level() + self.owed }
     }
 
+    fn straps(&self) -> impl Signals {
+        Straps {
+            node: self.node,
+            rail: self.rail,
+            nodes: self.nodes as u16,
+            buffer_bytes: self.bytes,
+        }
+    }
+
     fn parameters(&self) -> Vec<(&'static str, u64)> {
-        let own = vec![
-            ("NODE", self.node.0.into()),
-            ("RAIL", self.rail.0.into()),
-            ("NODES", self.nodes as u64),
-            ("BYTES", self.bytes),
-            ("DEPTH", self.depth.into()),
-        ];
-        Config::parameters::<W>(own, false)
+        Config::parameters::<W>(vec![("DEPTH", self.depth.into())], false)
+    }
+
+    fn cover(&self, inputs: &RxControlIn<W>, cover: &mut Coverage) {
+        let (verdict, out) = (self.verdict, self.outputs());
+        let (header, is_read) = (&self.header, out.rx_data.valid());
+        let is_dropped = !matches!(verdict, Verdict::None | Verdict::Accepted);
+        cover.point("accepted", verdict == Verdict::Accepted);
+        cover.point("bad_crc", verdict == Verdict::BadCrc);
+        cover.point("runt", verdict == Verdict::Runt);
+        cover.point("oversize", verdict == Verdict::Oversize);
+        cover.point("bad_address", verdict == Verdict::BadAddress);
+        cover.point("bad_type", verdict == Verdict::BadType);
+        cover.point("bad_size", verdict == Verdict::BadSize);
+        cover.point("bad_range", verdict == Verdict::BadRange);
+        cover.point("control_frame", is_read && header.is_control());
+        cover.point(
+            "group_frame",
+            verdict == Verdict::Accepted && Mac::in_beat(self.head[0]).is_group(),
+        );
+        cover.point("peer_above_255", is_read && header.peer.0 > 255);
+        cover.point(
+            "offset_above_32_bits",
+            is_read && !header.is_control() && header.offset >> 32 != 0,
+        );
+        cover.point("data_ends_the_buffer", is_read && header.range().end == self.bytes);
+        cover.point(
+            "padding",
+            is_read && frame::frame_bytes(header.data_bytes() as u32 + 1) == frame::MIN_BYTES,
+        );
+        cover.point("stall_in_a_frame", out.rx_data.continues() && !inputs.rx_data_ready);
+        cover.point("frames_queue", self.headers.len() > 1);
+        cover.point("drop_behind_a_good_frame", is_dropped && is_read);
+        cover.point("buffer_wraps", self.read > 2 * self.depth);
+        cover.point("buffer_overflows", inputs.rx_frame.valid() && self.level() == self.depth);
     }
 }
 

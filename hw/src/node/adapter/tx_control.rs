@@ -5,7 +5,8 @@ use crate::module::now_if;
 use crate::node::adapter::{Clocks, Domains};
 use crate::signal::Signals;
 use crate::{
-    Beat, Completions, Config, Cycle, Module, NodeId, Rail, Stages, Width, signals, states,
+    Beat, Completions, Config, Coverage, Cycle, Module, NodeId, Rail, Stages, Width, signals,
+    states,
 };
 
 states! {
@@ -28,7 +29,7 @@ signals! {
         /// The burst whose data comes next.
         burst: Offer<'a>,
         /// Bytes of it that host interface control has ready.
-        buffered: u32,
+        buffered: u32 = 16,
         /// Its data.
         tx_data: Beat<W>,
         /// Network interface control takes `tx_frame`.
@@ -41,6 +42,13 @@ signals! {
         tx_data_ready: bool,
         /// Frames to send, without padding or FCS.
         tx_frame: Beat<W>,
+    }
+
+    struct Straps {
+        /// Its node's number.
+        node: NodeId = 14,
+        /// Its rail, from 0.
+        rail: Rail,
     }
 
     struct Registers {
@@ -217,17 +225,42 @@ impl<W: Width> Module for TxControl<W> {
         inputs.tx_frame_ready && self.out.valid() || !self.spare.valid() && self.starts(inputs)
     }
 
+    fn straps(&self) -> impl Signals {
+        Straps { node: self.source, rail: self.rail }
+    }
+
+    fn cover(&self, inputs: &TxControlIn<W>, cover: &mut Coverage) {
+        let (burst, starts) = (inputs.burst.fields, !self.spare.valid() && self.starts(inputs));
+        let is_full = starts && self.size(burst) == self.max_data.into();
+        cover.point("control_frame", starts && burst.is_control());
+        cover.point("group_frame", starts && burst.peer == NodeId::ALL);
+        cover.point("node_above_255", starts && self.source.0 > 255);
+        cover.point("offset_above_32_bits", starts && burst.offset >> 32 != 0);
+        cover.point("later_frame_of_a_burst", starts && self.sent != 0);
+        cover.point(
+            "burst_ends_with_a_full_frame",
+            is_full && burst.length - self.sent == self.size(burst),
+        );
+        cover.point("frames_back_to_back", starts && self.out.last());
+        cover.point(
+            "waits_for_data",
+            self.state == TxState::Idle && inputs.burst.valid && !self.starts(inputs),
+        );
+        cover.point(
+            "data_pauses_in_a_frame",
+            self.state == TxState::Data && !inputs.tx_data.valid(),
+        );
+        cover.point("stall_in_a_frame", self.spare.continues() && self.state == TxState::Data);
+        cover.point("stall_between_frames", self.out.last() && self.spare.valid());
+    }
+
     fn registers(&self) -> impl Signals {
         let busy = self.state != TxState::Idle || self.out.valid();
         Registers { state: self.state, sending_to: busy.then_some(self.peer) }
     }
 
     fn parameters(&self) -> Vec<(&'static str, u64)> {
-        let own = vec![
-            ("NODE", self.source.0.into()),
-            ("RAIL", self.rail.0.into()),
-            ("MAX_DATA", self.max_data.into()),
-        ];
+        let own = vec![("MAX_DATA", self.max_data.into())];
         Config::parameters::<W>(own, self.by_command)
     }
 }

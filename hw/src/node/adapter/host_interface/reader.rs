@@ -5,7 +5,7 @@ use crate::module::now_if;
 use crate::node::adapter::{Clocks, Domains};
 use crate::primitives::{Fifo, Mark, prefetch};
 use crate::signal::{Address, Signals};
-use crate::{Beat, Completions, Config, Cycle, Module, Stages, Width, signals};
+use crate::{Beat, Completions, Config, Coverage, Cycle, Module, Stages, Width, signals};
 use std::marker::PhantomData;
 
 /// Entries in each of the two command queues.
@@ -55,7 +55,7 @@ signals! {
         /// The burst whose data comes next.
         burst: Offer<'a>,
         /// Bytes of it that are ready.
-        buffered: u32,
+        buffered: u32 = 16,
         /// Its data, realigned to the lanes of the payload.
         tx_data: Beat<W>,
         /// A command is finished and its slot is free.
@@ -66,7 +66,7 @@ signals! {
 
     struct Registers {
         /// Commands of which reading has not begun.
-        commands: u16,
+        commands: u16 = 6,
     }
 }
 
@@ -440,6 +440,30 @@ impl<W: Width> Module for Reader<W> {
 
     fn parameters(&self) -> Vec<(&'static str, u64)> {
         vec![("READ_BUFFER_BYTES", self.capacity), ("BURST_BYTES", self.burst_bytes)]
+    }
+
+    fn cover(&self, inputs: &ReaderIn<W>, cover: &mut Coverage) {
+        let (out, [normal, urgent]) = (self.outputs(), &self.queues);
+        let is_taken = inputs.tx_data_ready && out.tx_data.valid();
+        let straddles = self.taken % W::WORD_BYTES + u64::from(out.tx_data.size()) > W::WORD_BYTES;
+        cover.point("commands_full", normal.room() == 0);
+        cover.point("urgent_commands_full", urgent.room() == 0);
+        cover.point("bursts_full", self.bursts.room() == 0);
+        cover.point("read_buffer_full", self.words != 0 && !out.read.valid);
+        cover.point("read_buffer_wraps", self.filled > 2 * self.capacity);
+        cover.point(
+            "urgent_overtakes_between_bursts",
+            self.may_cut() && !urgent.is_empty() && self.cut[0] != 0,
+        );
+        cover.point("command_of_several_bursts", is_taken && !self.current.ends_command);
+        cover.point("control_command", is_taken && out.burst.fields.is_control());
+        cover.point("read_above_32_bits", inputs.read_grant && self.address >> 32 != 0);
+        cover.point("beat_from_two_words", is_taken && straddles);
+        cover.point("waits_for_memory", out.burst.valid && !out.tx_data.valid());
+        cover.point(
+            "stall_in_a_burst",
+            out.tx_data.valid() && !inputs.tx_data_ready && !self.is_first,
+        );
     }
 }
 

@@ -6,7 +6,9 @@ use crate::node::adapter::{Clocks, Domains};
 use crate::node::memory::Write;
 use crate::primitives::{Fifo, Mark};
 use crate::signal::{Address, Signals};
-use crate::{Beat, Completions, Config, Cycle, Module, NEVER, NOW, Stages, Width, signals};
+use crate::{
+    Beat, Completions, Config, Coverage, Cycle, Module, NEVER, NOW, Stages, Width, signals,
+};
 
 /// Whole words that can wait for the system controller.
 const WRITE_SLOTS: usize = 8;
@@ -48,7 +50,7 @@ signals! {
 
     struct Registers {
         /// Frames that wait for memory or for the CPU.
-        completions: u32,
+        completions: u32 = 11,
     }
 }
 
@@ -324,6 +326,37 @@ impl<W: Width> Module for Writer<W> {
 
     fn registers(&self) -> impl Signals {
         Registers { completions: (self.reserved() + self.completions.len()) as u32 }
+    }
+
+    fn cover(&self, &WriterIn { header, rx_data, .. }: &WriterIn<W>, cover: &mut Coverage) {
+        let (is_taken, word) = (self.ready && rx_data.valid(), W::WORD_BYTES as usize);
+        let ends_at = (is_taken && self.in_frame && rx_data.last())
+            .then(|| self.fill + rx_data.size() as usize);
+        let is_control = is_taken && header.fields.is_control();
+        cover.point("frame_ends_with_its_word", ends_at == Some(word));
+        cover.point("beat_finishes_two_words", ends_at.is_some_and(|end| end > word));
+        cover.point("write_above_32_bits", self.known != 0 && self.address >> 32 != 0);
+        cover.point("writes_full", rx_data.valid() && self.writes.room() < 2);
+        cover.point(
+            "completions_full",
+            rx_data.valid() && self.reserved() >= self.completions.room(),
+        );
+        cover.point("control_frame_lands_at_once", is_control && self.landing.is_empty());
+        cover.point("control_frame_keeps_its_turn", is_control && !self.landing.is_empty());
+        if let Some(open) = &self.open {
+            let frame =
+                self.landing.front().map(|frame| frame.0).filter(|frame| !frame.is_control());
+            let before =
+                frame.and_then(|frame| open.iter().find(|before| before.peer == frame.peer));
+            let follows =
+                frame.zip(before).map(|(frame, before)| before.range().end == frame.offset);
+            let is_crowded =
+                2 * (open.len() + 1) > self.completions.len() + self.completions.room();
+            let opens = before.is_none() && frame.is_some_and(|frame| frame.tag & MORE != 0);
+            cover.point("frame_continues_a_range", follows == Some(true));
+            cover.point("frame_breaks_off_a_range", follows == Some(false));
+            cover.point("oldest_range_gives_way", is_crowded && opens);
+        }
     }
 
     fn parameters(&self) -> Vec<(&'static str, u64)> {

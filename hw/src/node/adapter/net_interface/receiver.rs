@@ -4,7 +4,7 @@ use crate::frame::{FCS_BYTES, MIN_BYTES};
 use crate::module::now_if;
 use crate::node::adapter::{Clocks, Domains};
 use crate::primitives::Crc32;
-use crate::{Beat, Config, Cycle, Module, Stages, Width, signals, states};
+use crate::{Beat, Config, Coverage, Cycle, Module, Stages, Width, signals, states};
 
 states! {
     /// What the MAC found, given with a frame's last beat.
@@ -130,6 +130,20 @@ impl<W: Width> Module for Receiver<W> {
     #[inline(always)]
     fn reacts_to(&self, inputs: &ReceiverIn<W>) -> bool {
         inputs.line_rx.valid() || inputs.rx_frame_credit
+    }
+
+    fn cover(&self, ReceiverIn { line_rx, .. }: &ReceiverIn<W>, cover: &mut Coverage) {
+        let status = self.out.rx_frame.last().then_some(self.out.rx_status);
+        let bytes =
+            line_rx.last().then(|| W::BYTES.saturating_mul(self.crc.beats()) + line_rx.size());
+        cover.point("good_frame", status == Some(FrameStatus::Good));
+        cover.point("bad_crc", status == Some(FrameStatus::BadCrc));
+        cover.point("no_more_than_an_fcs", bytes.is_some_and(|bytes| bytes <= FCS_BYTES));
+        cover.point("a_byte_too_short", bytes == Some(MIN_BYTES - 1));
+        cover.point("shortest_frame", bytes == Some(MIN_BYTES));
+        cover.point("largest_frame", bytes == Some(self.max_frame));
+        cover.point("a_byte_too_long", bytes == Some(self.max_frame + 1));
+        cover.point("credit_for_a_beat_of_fcs_too", self.out.line_rx_credit == 2);
     }
 
     fn ram_bytes(_: &Config) -> u64 {

@@ -6,7 +6,7 @@ use crate::module::now_if;
 use crate::node::adapter::{Clocks, Domains};
 use crate::primitives::Crc32;
 use crate::signal::Signals;
-use crate::{Beat, Config, Cycle, Module, Rail, Stages, Width, signals, states};
+use crate::{Beat, Config, Coverage, Cycle, Module, Rail, Stages, Width, signals, states};
 
 states! {
     /// What the transmitter does at the next edge.
@@ -192,6 +192,28 @@ impl<W: Width> Module for Transmitter<W> {
     #[inline(always)]
     fn reacts_to(&self, inputs: &TransmitterIn<W>) -> bool {
         inputs.tx_frame.valid() && self.outputs().tx_frame_ready || inputs.line_tx_credit != 0
+    }
+
+    fn cover(&self, inputs: &TransmitterIn<W>, cover: &mut Coverage) {
+        let (beat, is_idle) = (inputs.tx_frame, self.state == LineState::Idle);
+        let is_taken = beat.valid() && self.outputs().tx_frame_ready;
+        let body = (is_taken && beat.last()).then(|| W::BYTES * self.crc.beats() + beat.size());
+        cover.point("padding", body.is_some_and(|bytes| bytes + FCS_BYTES < MIN_BYTES));
+        cover.point(
+            "fcs_fills_the_last_beat",
+            body.is_some() && beat.size() + FCS_BYTES == W::BYTES,
+        );
+        cover.point("fcs_is_split", self.state == LineState::Fcs && self.spill.1 < FCS_BYTES);
+        cover.point(
+            "fcs_in_a_beat_of_its_own",
+            self.state == LineState::Fcs && self.spill.1 == FCS_BYTES,
+        );
+        cover.point(
+            "gap_carries_over",
+            is_idle && is_taken && self.time > LineTime::of(cover.now()),
+        );
+        cover.point("waits_for_credits", is_idle && beat.valid() && !is_taken);
+        cover.point("two_credits_at_once", inputs.line_tx_credit == 2);
     }
 
     fn ram_bytes(_: &Config) -> u64 {

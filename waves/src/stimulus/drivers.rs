@@ -11,11 +11,11 @@ use std::collections::VecDeque;
 pub struct Source<W: Width = u64> {
     beats: VecDeque<Beat<W>>,
     random: Stream,
-    gap_chance: f64,
+    pub(super) gap_chance: f64,
     stutters: bool,
     /// A beat is on offer, or a frame is under way.
     offered: bool,
-    in_frame: bool,
+    pub(super) in_frame: bool,
 }
 
 impl Source {
@@ -80,7 +80,7 @@ impl<W: Width> Source<W> {
 pub struct Sink {
     frame: Vec<u8>,
     random: Stream,
-    stall_chance: f64,
+    pub(super) stall_chance: f64,
     ready: bool,
 }
 
@@ -114,7 +114,7 @@ impl Sink {
 /// The far end of a line: it keeps the gap and the credits, and gives back those of what it takes.
 #[derive(Clone, Debug)]
 pub struct Line<W: Width = u64> {
-    source: Source<W>,
+    pub(super) source: Source<W>,
     sink: Sink,
     credits: Credits,
     /// When its frame started, or else when the gap ends. And that frame's bytes so far.
@@ -124,6 +124,8 @@ pub struct Line<W: Width = u64> {
     owed: u32,
     /// While this is set it keeps the credits that it owes.
     pub withholds: bool,
+    /// The most credits that it gives back in a cycle.
+    pub(super) returns: u32,
     /// The frames that it has taken, each with the cycle of its last beat.
     pub received: Vec<(Cycle, Vec<u8>)>,
 }
@@ -140,6 +142,7 @@ impl<W: Width> Line<W> {
             now: 0,
             owed: 0,
             withholds: false,
+            returns: 1,
             received: Vec::new(),
         }
     }
@@ -174,10 +177,10 @@ impl<W: Width> Line<W> {
             self.time = self.time.after::<W>(std::mem::take(&mut self.bytes), 0);
         }
         self.credits.refund(line.line_rx_credit);
-        let credit = self.owed > 0 && !self.withholds;
-        self.owed = self.owed - u32::from(credit) + u32::from(line.line_tx.valid());
+        let credit = if self.withholds { 0 } else { self.owed.min(self.returns) };
+        self.owed = self.owed - credit + u32::from(line.line_tx.valid());
         self.received.extend(self.sink.take(line.line_tx).map(|frame| (self.now, frame)));
         self.now += 1;
-        LineIn { line_rx: beat, line_tx_credit: credit.into() }
+        LineIn { line_rx: beat, line_tx_credit: credit as u8 }
     }
 }

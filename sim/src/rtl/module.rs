@@ -1,0 +1,115 @@
+//! An instance of RTL behind the ports of a stock module.
+
+use super::Library;
+use super::library::Instance;
+use crate::cluster::Replacements;
+use railcast_hw::crossbar::Crossbar;
+use railcast_hw::monitor::Monitors;
+use railcast_hw::node::adapter::host_interface::HostInterface;
+use railcast_hw::node::adapter::net_interface::NetInterface;
+use railcast_hw::node::adapter::rx_control::RxControl;
+use railcast_hw::node::adapter::tx_control::TxControl;
+use railcast_hw::node::io_adapter::IoAdapter;
+use railcast_hw::node::system_controller::SystemController;
+use railcast_hw::signal::{Lend, Load, Signals};
+use railcast_hw::{Config, Cycle, Module, Site, with_width};
+use std::sync::Arc;
+
+/// Puts the RTL of `library` at `site`, which is neither a CPU nor a memory.
+pub(crate) fn fit(config: &Config, parts: &mut Replacements, site: Site, library: Arc<Library>) {
+    macro_rules! fit {
+        ($stock:ty) => {
+            parts.add(site, move |stock: $stock| Rtl::new(stock, library.clone()))
+        };
+    }
+    with_width!(config, W => match site.name {
+        "host_interface" => fit!(HostInterface<W>),
+        "tx_control" => fit!(TxControl<W>),
+        "net_interface" => fit!(NetInterface<W>),
+        "rx_control" => fit!(RxControl<W>),
+        "crossbar" => fit!(Crossbar<W>),
+        "system_controller" => fit!(SystemController),
+        "io_adapter" => fit!(IoAdapter),
+        name => unreachable!("`{name}` cannot be replaced"),
+    })
+}
+
+/// Once it has failed, it takes no more edges and all its outputs are low.
+struct Rtl<M, Held> {
+    /// It is never clocked, and only gives the straps.
+    stock: M,
+    instance: Instance,
+    inputs: Vec<u64>,
+    outputs: Held,
+    /// A beat cannot hold a `keep` that breaks the rules, so these look at the words.
+    keeps: Monitors,
+    failure: Option<(Cycle, String)>,
+}
+
+impl<M: Module + 'static, Held: Default + 'static> Rtl<M, Held>
+where
+    for<'a> M::Out<'a>: Lend<'a, Held = Held>,
+{
+    fn new(stock: M, library: Arc<Library>) -> Self {
+        let mut straps = Vec::new();
+        stock.straps().sample(&mut straps);
+        let inputs = [vec![0; library.inputs - straps.len()], straps].concat();
+        let keeps = Monitors::of_keeps(&library.outputs);
+        let mut own = Self {
+            stock,
+            instance: Instance::new(library),
+            inputs,
+            outputs: Held::default(),
+            keeps,
+            failure: None,
+        };
+        let reset = own.instance.reset(&own.inputs);
+        own.settle(0, reset);
+        own
+    }
+
+    /// Takes the outputs that edge `now` has left.
+    fn settle(&mut self, now: Cycle, edge: Result<(), String>) {
+        let words = &mut self.instance.outputs;
+        let check = |()| {
+            self.keeps.check(now, words).map_err(|broken| {
+                format!("breaks rule {} on `{}keep`", broken.rule, broken.signals)
+            })
+        };
+        if let Err(failure) = edge.and_then(check) {
+            self.failure = Some((now, failure));
+            words.fill(0);
+        }
+        <M::Out<'_>>::load(&mut self.outputs, &mut &words[..]);
+    }
+}
+
+impl<M: Module + 'static, Held: Default + 'static> Module for Rtl<M, Held>
+where
+    for<'a> M::Out<'a>: Lend<'a, Held = Held>,
+{
+    type In<'a> = M::In<'a>;
+    type Out<'a> = M::Out<'a>;
+
+    fn outputs(&self) -> M::Out<'_> {
+        Lend::lend(&self.outputs)
+    }
+
+    fn clock(&mut self, now: Cycle, inputs: M::In<'_>) {
+        if self.failure.is_none() {
+            self.inputs.clear();
+            inputs.sample(&mut self.inputs);
+            self.stock.straps().sample(&mut self.inputs);
+            let edge = self.instance.clock(now, &self.inputs);
+            self.settle(now, edge);
+        }
+    }
+
+    fn straps(&self) -> impl Signals {
+        self.stock.straps()
+    }
+
+    fn failure(&self) -> Option<(Cycle, &str)> {
+        self.failure.as_ref().map(|(cycle, why)| (*cycle, why.as_str()))
+    }
+}
