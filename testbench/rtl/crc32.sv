@@ -3,6 +3,8 @@
 module crc32 #(
     parameter WIDTH = 64
 ) (
+    // Without it, `next` means nothing.
+    input  logic                     enable,
     input  logic [             31:0] crc,
     input  logic [        WIDTH-1:0] data,
     input  logic [$clog2(WIDTH/8):0] size,
@@ -28,11 +30,18 @@ module crc32 #(
   endfunction
   localparam [32*WIDTH-1:0] TAPS = taps(POLYNOMIAL);
 
-  wire [$clog2(WIDTH/8):0] unused = WIDTH / 8 - size;
-  wire [WIDTH-1:0] bits = (data ^ crc) << {unused, 3'b0};
-  wire [31:0] sums;
-  for (genvar i = 0; i < 32; i = i + 1) begin : trees
-    assign sums[i] = ^(bits & TAPS[WIDTH*i+:WIDTH]);
+  // A net, since simulators are slow to index a wide constant.
+  wire [WIDTH-1:0] rows[0:31];
+  for (genvar i = 0; i < 32; i = i + 1) begin : each_row
+    assign rows[i] = TAPS[WIDTH*i+:WIDTH];
   end
-  assign next = sums ^ crc >> {size, 3'b0};
+
+  logic [$clog2(WIDTH/8):0] unused;
+  logic [WIDTH-1:0] bits;
+  always @(enable, crc, data, size) begin
+    unused = WIDTH / 8 - size;
+    bits = (data ^ crc) << {unused, 3'b0};
+    next = crc >> {size, 3'b0};
+    if (enable) for (int i = 0; i < 32; i = i + 1) next[i] = next[i] ^ ^(bits & rows[i]);
+  end
 endmodule

@@ -21,7 +21,7 @@ module fifo #(
   ram #(WIDTH, BITS) cells (clk, push, write[BITS-1:0], in, next_read[BITS-1:0], oldest);
 
   assign count = level;
-  assign valid = level != 0 || BYPASS && push;
+  assign valid = BYPASS ? level != 0 || push : level != 0;
   assign out   = BYPASS && level == 0 ? in : oldest;
 
   always_ff @(posedge clk) {write, read} <= rst ? '0 : {write + push, next_read};

@@ -70,8 +70,9 @@ module host_reader #(
       clk, rst, cuts, {ends, has_urgent, peer, kind, tag | {BY_COMMAND && !ends, 4'b0}, offset, length},
       advances, has_burst, next_burst, bursts);
 
-  wire signed [PLACE-1:0] used = asked - released;
-  assign read_valid = words != 0 && used <= READ_BUFFER_BYTES - WORD;
+  // This is negative at the start of a burst whose first word has not been asked for.
+  wire [PLACE-1:0] used = asked - released;
+  assign read_valid = words != 0 && (used[PLACE-1] || used <= READ_BUFFER_BYTES - WORD);
 
   always_ff @(posedge clk) begin
     if (cuts) read_address <= is_control ? '0 : {offset[47:SKEW], {SKEW{1'b0}}};

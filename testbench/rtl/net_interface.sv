@@ -62,7 +62,7 @@ module net_interface #(
   wire [LANE:0] line_size = state == FCS ? spilled : finishes ? size + 4 : BYTES;
 
   keep_size #(BYTES) tx_size (tx_frame_keep, offered);
-  crc32 #(WIDTH) tx_sum (tx_crc, body, size, next_crc);
+  crc32 #(WIDTH) tx_sum (sends, tx_crc, body, size, next_crc);
   line_timer #(BYTES, MAX_BEATS, STRETCH) timer (clk, rst, sends, finishes, line_size, deficit, , is_free, deficit);
 
   always_ff @(posedge clk) begin
@@ -99,7 +99,7 @@ module net_interface #(
   wire [LANE:0] arrived;
   wire [31:0] next_rx_crc;
   keep_size #(BYTES) rx_size (line_rx_keep, arrived);
-  crc32 #(WIDTH) rx_sum (rx_crc, line_rx_data, arrived, next_rx_crc);
+  crc32 #(WIDTH) rx_sum (line_rx_valid, rx_crc, line_rx_data, arrived, next_rx_crc);
 
   wire [$clog2(MAX_BEATS+1)+LANE:0] rx_bytes = {rx_beats, {LANE{1'b0}}} + arrived;
   wire [1:0] status = rx_bytes < 64 ? RUNT : rx_bytes > MAX_FRAME ? OVERSIZE

@@ -70,10 +70,6 @@ pub struct Violation {
 /// One rule or a few, on one group of signals.
 trait Monitor: Send {
     fn check(&mut self, cycle: Cycle, sample: &[u64]) -> Result<(), Rule>;
-
-    fn is_of_keep(&self) -> bool {
-        false
-    }
 }
 
 /// A module's signals by name.
@@ -99,6 +95,17 @@ impl Monitors {
     /// Attaches to `signals`. Lines must keep `gap_bytes` between frames: Ethernet's figure is
     /// [`GAP_BYTES`](crate::frame::GAP_BYTES).
     pub fn new(signals: &[Signal], gap_bytes: u32) -> Self {
+        Self::attach(signals, streams::Settings { gap_bytes, credits: None, checks_inputs: true })
+    }
+
+    /// Only those that blame the module itself, for one that shows no registers. It starts with
+    /// so many `credits` for each stream that it sends.
+    pub fn of_outputs(signals: &[Signal], credits: Option<u64>) -> Self {
+        let gap_bytes = crate::frame::GAP_BYTES;
+        Self::attach(signals, streams::Settings { gap_bytes, credits, checks_inputs: false })
+    }
+
+    fn attach(signals: &[Signal], settings: streams::Settings) -> Self {
         let names = Names {
             signals,
             by_name: signals.iter().map(|signal| (signal.name.as_str(), signal)).collect(),
@@ -106,18 +113,11 @@ impl Monitors {
         let mut monitors = Vec::new();
         for prefix in signals.iter().filter_map(|signal| signal.name.strip_suffix("valid")) {
             monitors.extend(
-                streams::attach(&names, prefix, gap_bytes)
+                streams::attach(&names, prefix, settings)
                     .map(|monitor| (prefix.to_owned(), monitor)),
             );
         }
         monitors.extend(grants::attach(&names).map(|monitor| ("port".to_owned(), monitor)));
-        Self(monitors)
-    }
-
-    /// Only those of [`Rule::KeepIsContiguous`].
-    pub fn of_keeps(signals: &[Signal]) -> Self {
-        let Self(mut monitors) = Self::new(signals, 0);
-        monitors.retain(|(_, monitor)| monitor.is_of_keep());
         Self(monitors)
     }
 

@@ -2,31 +2,46 @@
 
 use super::{Monitor, Names, Rule, require};
 use crate::Cycle;
-use crate::signal::Direction;
+use crate::signal::{Direction, Signal};
+
+#[derive(Clone, Copy)]
+pub(super) struct Settings {
+    pub gap_bytes: u32,
+    /// A sender's credits at reset, if it does not show them.
+    pub credits: Option<u64>,
+    pub checks_inputs: bool,
+}
 
 /// The monitors for the stream whose names start with `prefix`.
 pub(super) fn attach(
     names: &Names,
     prefix: &str,
-    gap_bytes: u32,
+    Settings { gap_bytes, credits, checks_inputs }: Settings,
 ) -> impl Iterator<Item = Box<dyn Monitor>> + use<> {
     let word = |name| names.word(prefix, name);
     let signal = names.signal(prefix, "valid").expect("the prefix comes from this signal");
-    let valid = signal.word;
+    let (valid, sends) = (signal.word, signal.direction == Direction::Out);
+    let is_checked = sends || checks_inputs;
     let mut monitors: Vec<Box<dyn Monitor>> = Vec::new();
-    if let Some(ready) = word("ready") {
+    if let Some(ready) = word("ready").filter(|_| is_checked) {
         let guarded = names
             .signals
             .iter()
             .filter(|signal| signal.guard == Some(valid) && signal.word != ready);
-        let words = guarded
-            .flat_map(|signal| signal.words())
-            .chain([valid])
-            .map(|word| (word, 0))
-            .collect();
+        let held = |signal: &Signal| {
+            let (first, keep) = (signal.word, signal.lanes);
+            signal.words().map(move |word| Held {
+                word,
+                value: 0,
+                lanes: keep.map(|keep| 8 * keep + word - first),
+            })
+        };
+        let words = guarded.chain([signal]).flat_map(held).collect();
         monitors.push(Box::new(Hold { valid, ready, words, waiting: false }));
     }
-    if let (Some(keep), Some(last)) = (names.signal(prefix, "keep"), word("last")) {
+    if let (Some(keep), Some(last)) =
+        (names.signal(prefix, "keep"), word("last").filter(|_| is_checked))
+    {
         let keep = Lanes { word: keep.word, count: keep.width.min(128) };
         monitors.push(Box::new(Keep { valid, keep, last }));
         if prefix.contains("line_") {
@@ -41,7 +56,6 @@ pub(super) fn attach(
         }
     }
     if let Some(credit) = word("credit") {
-        let sends = signal.direction == Direction::Out;
         let count = if sends { word("room") } else { word("held") };
         monitors.push(Box::new(Credits {
             valid,
@@ -49,7 +63,7 @@ pub(super) fn attach(
             count,
             sends,
             outstanding: 0,
-            total: None,
+            total: credits.filter(|_| sends),
         }));
     }
     monitors.into_iter()
@@ -58,16 +72,35 @@ pub(super) fn attach(
 struct Hold {
     valid: usize,
     ready: usize,
-    /// Each word that must hold, with its last value.
-    words: Vec<(usize, u64)>,
+    words: Vec<Held>,
     waiting: bool,
+}
+
+/// A word that must hold, with its last value.
+struct Held {
+    word: usize,
+    value: u64,
+    /// The byte of the sample whose bits say which of its bytes count.
+    lanes: Option<usize>,
+}
+
+impl Held {
+    fn holds(&self, sample: &[u64]) -> bool {
+        let changes = sample[self.word] ^ self.value;
+        let counts = |lane: usize| {
+            self.lanes.is_none_or(|byte| sample[byte / 8] >> (byte % 8 * 8 + lane) & 1 == 1)
+        };
+        changes == 0 || (0..8).all(|lane| changes.to_le_bytes()[lane] == 0 || !counts(lane))
+    }
 }
 
 impl Monitor for Hold {
     fn check(&mut self, _: Cycle, sample: &[u64]) -> Result<(), Rule> {
-        let held = !self.waiting || self.words.iter().all(|&(word, value)| sample[word] == value);
-        self.words.iter_mut().for_each(|(word, value)| *value = sample[*word]);
+        let held = !self.waiting || self.words.iter().all(|word| word.holds(sample));
         self.waiting = sample[self.valid] == 1 && sample[self.ready] == 0;
+        if self.waiting {
+            self.words.iter_mut().for_each(|held| held.value = sample[held.word]);
+        }
         require(held, Rule::DataHolds)
     }
 }
@@ -98,10 +131,6 @@ impl Monitor for Keep {
         let is_legal = keep.trailing_ones() == self.keep.count
             || sample[self.last] == 1 && keep != 0 && keep & keep.wrapping_add(1) == 0;
         require(sample[self.valid] == 0 || is_legal, Rule::KeepIsContiguous)
-    }
-
-    fn is_of_keep(&self) -> bool {
-        true
     }
 }
 
@@ -152,7 +181,8 @@ impl Monitor for Credits {
                 count + credit == self.outstanding
             }
         });
-        require(agrees && credit <= self.outstanding, Rule::CreditsAreConserved)?;
+        let is_paid = self.total.is_none_or(|total| self.outstanding + beat <= total);
+        require(agrees && is_paid && credit <= self.outstanding, Rule::CreditsAreConserved)?;
         self.outstanding = self.outstanding - credit + beat;
         Ok(())
     }

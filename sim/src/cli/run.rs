@@ -81,10 +81,7 @@ impl Args {
         outputs::check_plot(self.plot.as_ref(), &inputs)?;
         outputs::expect_extension("--pcap", pcap, &["pcapng", "pcap", "cap", "ntar", ""])?;
         pcap.map_or(Ok(()), |path| owned::check(path, 256, railcast::is_capture))?;
-        outputs::keep_inputs(
-            (self.check || !self.rtl.is_empty()).then(|| Check::default().dump),
-            &inputs,
-        )?;
+        outputs::keep_inputs(self.check.then(|| Check::default().dump), &inputs)?;
         let Some(path) = &self.dump_memory else { return Ok(()) };
         if let Some(blocker) = path.ancestors().find(|path| path.exists()) {
             ensure!(blocker.is_dir(), "--dump-memory: {} is not a folder", blocker.display());

@@ -108,6 +108,7 @@ impl<M: Module> Module for Slot<M> {
     where
         M: 'a;
 
+    #[inline(always)]
     fn outputs(&self) -> M::Out<'_> {
         either!(self, outputs())
     }

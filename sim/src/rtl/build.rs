@@ -2,17 +2,19 @@
 //!
 //! It calls the C++ compiler itself, since Verilator's makefiles refuse paths with spaces.
 
-use super::ports;
+use super::{Library, ports};
 use crate::error::ensure;
 use crate::{Error, Instance, Result};
+use railcast_hw::signal::Signal;
 use std::ffi::{OsStr, OsString};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::sync::Arc;
 
 const SHIM: &str = include_str!("shim.cpp");
 const RUNTIME: &str = "#include \"verilated.cpp\"\n#include \"verilated_threads.cpp\"\n";
-const VERILATOR_FLAGS: &str = "--cc --prefix Vtop --Mdir . -O3 --assert --no-timing --x-assign 0 -Wno-fatal -Wno-lint -Wno-style";
+const VERILATOR_FLAGS: &str = "--cc --prefix Vtop --Mdir . -O3 --expand-limit 256 --assert --no-timing --x-assign 0 -Wno-fatal -Wno-lint -Wno-style";
 /// The shim takes over what ends a simulation, and `$display` goes to the standard error.
 const COMPILER_FLAGS: &str = "-std=c++17 -O2 -w -fPIC -fvisibility=hidden -pthread -DVL_USER_FINISH -DVL_USER_STOP \
     -DVL_USER_FATAL -DVL_TIME_CONTEXT -DVL_PRINTF(...)=fprintf(stderr,__VA_ARGS__)";
@@ -24,7 +26,7 @@ pub(crate) struct Design<'a> {
     instance: &'a Instance,
     verilator: PathBuf,
     arguments: Vec<OsString>,
-    connections: String,
+    ports: Vec<Signal>,
     cache: PathBuf,
     /// Checksums of the tools, and of all but the sources' text.
     tools: u64,
@@ -63,13 +65,14 @@ impl<'a> Design<'a> {
             format!("{verilator:?} {installed:?} {:?}", compiler()),
             COMPILER_FLAGS.into(),
         ]);
-        let connections = ports::connections(&instance.signals);
-        let key = checksum([format!("{tools} {arguments:?} {connections}"), SHIM.into()]);
+        let ports = ports::of(&instance.signals);
+        let key =
+            checksum([format!("{tools} {arguments:?}"), ports::connections(&ports), SHIM.into()]);
         let cache = dirs::cache_dir().ok_or_else(|| {
             Error::Input("there is no folder for builds of RTL; set XDG_CACHE_HOME".into())
         })?;
         let cache = cache.join("railcast");
-        Ok(Self { instance, verilator, arguments, connections, cache, tools, key })
+        Ok(Self { instance, verilator, arguments, ports, cache, tools, key })
     }
 
     /// Lists the files that the last build read, one on each line.
@@ -83,13 +86,21 @@ impl<'a> Design<'a> {
         self.list().with_extension(format!("{texts:016x}.so"))
     }
 
-    /// The library, if it has been built from the sources as they are now.
-    pub fn kept(&self) -> Option<PathBuf> {
-        Some(self.library(&fs::read_to_string(self.list()).ok()?)).filter(|path| path.is_file())
+    /// Loads the library. Unless it was built from the sources as they are now, it tells
+    /// `building` and builds it first.
+    pub fn load(self, building: impl FnOnce()) -> Result<Arc<Library>> {
+        let kept = fs::read_to_string(self.list()).map(|sources| self.library(&sources));
+        let path = match kept {
+            Ok(path) if path.is_file() => path,
+            _ => {
+                building();
+                self.build()?
+            }
+        };
+        Library::open(&path, self.ports)
     }
 
-    /// Builds the library.
-    pub fn build(&self) -> Result<PathBuf> {
+    fn build(&self) -> Result<PathBuf> {
         let failed = || Error::io(format!("the builds of RTL in {}", self.cache.display()));
         let scratch =
             fs::create_dir_all(&self.cache).and_then(|()| tempfile::tempdir_in(&self.cache));
@@ -108,7 +119,7 @@ impl<'a> Design<'a> {
             .map(|path| format!("{path}\n"))
             .collect();
         let library = self.library(&sources);
-        let wrong = ports::mismatches(&read("Vtop.h")?, &self.instance.signals);
+        let wrong = ports::mismatches(&read("Vtop.h")?, &self.ports);
         ensure!(
             wrong.is_empty(),
             "`{module}` does not have the ports of {}, which `railcast vectors` writes out:\n  {}",
@@ -126,7 +137,7 @@ impl<'a> Design<'a> {
         let model: String = model.iter().map(|name| format!("#include {name:?}\n")).collect();
         let texts = [
             ("model.h", &*model),
-            ("ports.h", &self.connections),
+            ("ports.h", &ports::connections(&self.ports)),
             ("shim.cpp", SHIM),
             ("runtime.cpp", RUNTIME),
             ("sources", &sources),

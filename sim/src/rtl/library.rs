@@ -20,18 +20,15 @@ pub(crate) struct Library {
     clock: unsafe extern "C" fn(*mut c_void, u64, *const u64, *mut u64, *mut u64) -> Failure,
     /// The words of the inputs.
     pub(super) inputs: usize,
-    /// The outputs, with their words counted from 0.
-    pub(super) outputs: Vec<Signal>,
+    /// The inputs and the outputs, with no words for registers between them.
+    pub(super) ports: Vec<Signal>,
     _code: libloading::Library,
 }
 
 impl Library {
-    /// Loads the build at `path`, which was made for these `signals`.
-    pub fn open(path: &Path, signals: &[Signal]) -> Result<Arc<Self>> {
-        let (inputs, first) = ports::layout(signals);
-        let outputs = signals.iter().filter(|signal| signal.word >= first);
-        let outputs =
-            outputs.map(|signal| Signal { word: signal.word - first, ..signal.clone() }).collect();
+    /// Loads the build at `path`, which was made for these `ports`.
+    pub fn open(path: &Path, ports: Vec<Signal>) -> Result<Arc<Self>> {
+        let inputs = ports::input_words(&ports);
         // SAFETY: the shim defines these names with these types, and `_code` outlives their uses.
         let load = || unsafe {
             let code = libloading::Library::new(path)?;
@@ -41,7 +38,7 @@ impl Library {
                 reset: *code.get(b"railcast_reset")?,
                 clock: *code.get(b"railcast_clock")?,
                 inputs,
-                outputs,
+                ports,
                 _code: code,
             })
         };
@@ -67,7 +64,8 @@ unsafe impl Send for Instance {}
 
 impl Instance {
     pub fn new(library: Arc<Library>) -> Self {
-        let outputs = vec![0; library.outputs.last().map_or(0, |last| last.words().end)];
+        let outputs =
+            vec![0; library.ports.last().map_or(0, |last| last.words().end - library.inputs)];
         // SAFETY: it takes nothing.
         let handle = unsafe { (library.new)() };
         Self { library, handle, probed: outputs.clone(), earlier: outputs.clone(), outputs }
@@ -92,11 +90,13 @@ impl Instance {
         if self.probed == self.earlier {
             return Ok(());
         }
+        let word =
+            self.probed.iter().zip(&self.earlier).take_while(|(new, old)| new == old).count();
         let moved = self
             .library
-            .outputs
+            .ports
             .iter()
-            .find(|signal| self.probed[signal.words()] != self.earlier[signal.words()]);
+            .find(|port| port.words().contains(&(self.library.inputs + word)));
         Err(format!(
             "drives `{}` from its inputs, and not from registers alone",
             moved.map_or("", Signal::port)

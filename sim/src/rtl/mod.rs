@@ -6,5 +6,5 @@ mod module;
 mod ports;
 
 pub(crate) use build::Design;
-pub(crate) use library::Library;
+use library::Library;
 pub(crate) use module::fit;

@@ -4,7 +4,7 @@ use super::Library;
 use super::library::Instance;
 use crate::cluster::Replacements;
 use railcast_hw::crossbar::Crossbar;
-use railcast_hw::monitor::Monitors;
+use railcast_hw::monitor::{Monitors, Violation};
 use railcast_hw::node::adapter::host_interface::HostInterface;
 use railcast_hw::node::adapter::net_interface::NetInterface;
 use railcast_hw::node::adapter::rx_control::RxControl;
@@ -39,10 +39,10 @@ struct Rtl<M, Held> {
     /// It is never clocked, and only gives the straps.
     stock: M,
     instance: Instance,
-    inputs: Vec<u64>,
+    /// The words of all ports.
+    sample: Vec<u64>,
     outputs: Held,
-    /// A beat cannot hold a `keep` that breaks the rules, so these look at the words.
-    keeps: Monitors,
+    monitors: Monitors,
     failure: Option<(Cycle, String)>,
 }
 
@@ -53,34 +53,34 @@ where
     fn new(stock: M, library: Arc<Library>) -> Self {
         let mut straps = Vec::new();
         stock.straps().sample(&mut straps);
-        let inputs = [vec![0; library.inputs - straps.len()], straps].concat();
-        let keeps = Monitors::of_keeps(&library.outputs);
-        let mut own = Self {
-            stock,
-            instance: Instance::new(library),
-            inputs,
-            outputs: Held::default(),
-            keeps,
-            failure: None,
-        };
-        let reset = own.instance.reset(&own.inputs);
+        let sample = [vec![0; library.inputs - straps.len()], straps].concat();
+        let credits = stock.parameters().into_iter().find(|parameter| parameter.0 == "CREDITS");
+        let monitors = Monitors::of_outputs(&library.ports, credits.map(|credits| credits.1));
+        let (instance, outputs) = (Instance::new(library), Held::default());
+        let mut own = Self { stock, instance, sample, outputs, monitors, failure: None };
+        let reset = own.instance.reset(&own.sample);
         own.settle(0, reset);
         own
     }
 
+    fn edge(&mut self, now: Cycle, inputs: &M::In<'_>) -> Result<(), String> {
+        self.sample.clear();
+        inputs.sample(&mut self.sample);
+        self.stock.straps().sample(&mut self.sample);
+        let inputs = self.sample.len();
+        self.sample.extend(&self.instance.outputs);
+        let broken = |Violation { rule, signals, .. }| format!("breaks rule {rule} on {signals}*");
+        self.monitors.check(now, &self.sample).map_err(broken)?;
+        self.instance.clock(now, &self.sample[..inputs])
+    }
+
     /// Takes the outputs that edge `now` has left.
     fn settle(&mut self, now: Cycle, edge: Result<(), String>) {
-        let words = &mut self.instance.outputs;
-        let check = |()| {
-            self.keeps.check(now, words).map_err(|broken| {
-                format!("breaks rule {} on `{}keep`", broken.rule, broken.signals)
-            })
-        };
-        if let Err(failure) = edge.and_then(check) {
+        if let Err(failure) = edge {
             self.failure = Some((now, failure));
-            words.fill(0);
+            self.instance.outputs.fill(0);
         }
-        <M::Out<'_>>::load(&mut self.outputs, &mut &words[..]);
+        <M::Out<'_>>::load(&mut self.outputs, &mut &self.instance.outputs[..]);
     }
 }
 
@@ -97,10 +97,7 @@ where
 
     fn clock(&mut self, now: Cycle, inputs: M::In<'_>) {
         if self.failure.is_none() {
-            self.inputs.clear();
-            inputs.sample(&mut self.inputs);
-            self.stock.straps().sample(&mut self.inputs);
-            let edge = self.instance.clock(now, &self.inputs);
+            let edge = self.edge(now, &inputs);
             self.settle(now, edge);
         }
     }

@@ -3,17 +3,32 @@
 use railcast_hw::signal::{Direction, Signal};
 use std::collections::BTreeMap;
 
-/// The words of the inputs in a sample, and the first word of the outputs.
-pub(super) fn layout(signals: &[Signal]) -> (usize, usize) {
-    let first = |direction| signals.iter().find(|signal| signal.direction == direction);
-    let outputs = first(Direction::Out).map_or(0, |signal| signal.word);
-    (first(Direction::Register).map_or(outputs, |signal| signal.word), outputs)
+/// `signals` without the registers, and without their words in a sample.
+pub(super) fn of(signals: &[Signal]) -> Vec<Signal> {
+    let is_register = |signal: &&Signal| signal.direction == Direction::Register;
+    let gap: usize = signals.iter().filter(is_register).map(|signal| signal.words().len()).sum();
+    let port = |signal: &Signal| {
+        let place =
+            |word: usize| if signal.direction == Direction::Out { word - gap } else { word };
+        Signal {
+            word: place(signal.word),
+            guard: signal.guard.map(place),
+            lanes: signal.lanes.map(place),
+            ..signal.clone()
+        }
+    };
+    signals.iter().filter(|signal| !is_register(signal)).map(port).collect()
+}
+
+/// The words of the inputs among such `ports`.
+pub(super) fn input_words(ports: &[Signal]) -> usize {
+    ports.iter().find(|port| port.direction == Direction::Out).map_or(0, |port| port.word)
 }
 
 /// What is wrong with the ports that Verilator's `header` declares, one line for each.
-pub(super) fn mismatches(header: &str, signals: &[Signal]) -> Vec<String> {
+pub(super) fn mismatches(header: &str, ports: &[Signal]) -> Vec<String> {
     let mut expected = BTreeMap::from([("clk", ("input", 1)), ("rst", ("input", 1))]);
-    for signal in signals.iter().filter(|signal| signal.direction != Direction::Register) {
+    for signal in ports {
         let direction = if signal.direction == Direction::In { "input" } else { "output" };
         expected.entry(signal.port()).or_insert((direction, 0)).1 += signal.width;
     }
@@ -49,9 +64,9 @@ fn declared(line: &str) -> Option<(&str, (&'static str, u32))> {
 }
 
 /// The methods `put` and `get`, which copy the inputs from their words and the outputs to theirs.
-pub(super) fn connections(signals: &[Signal]) -> String {
-    let (mut put, mut get, (_, outputs)) = (String::new(), String::new(), layout(signals));
-    for signal @ Signal { width, word, element, .. } in signals {
+pub(super) fn connections(ports: &[Signal]) -> String {
+    let (mut put, mut get, outputs) = (String::new(), String::new(), input_words(ports));
+    for signal @ Signal { width, word, element, .. } in ports {
         let (port, bit) =
             (signal.port(), element.as_ref().map_or(0, |element| element.0 as u32 * width));
         // A whole port has zeros above its width, on both sides.

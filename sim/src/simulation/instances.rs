@@ -12,8 +12,8 @@ use railcast_hw::node::cpu::Cpu;
 use railcast_hw::node::memory::Memory;
 use railcast_hw::node::{Firmware, Host, Image, NodeIn, Pages};
 use railcast_hw::signal::{Direction, Rails, Signal};
-use railcast_hw::{Config, Module, NodeId, Parts, Probe, Rail, Site, Width, with_width};
-use std::collections::{HashMap, HashSet};
+use railcast_hw::{Config, Coverage, Module, NodeId, Parts, Probe, Rail, Site, Width, with_width};
+use std::collections::HashMap;
 use std::fmt;
 
 /// One module of a cluster.
@@ -31,6 +31,8 @@ pub struct Instance {
     pub signals: Vec<Signal>,
     /// The constants that it is built with.
     pub parameters: Vec<(&'static str, u64)>,
+    /// The names of its cover points.
+    pub cover_points: Vec<&'static str>,
 }
 
 /// The component that a module is in.
@@ -78,6 +80,8 @@ impl Probe for Lister {
             Owner::Node(node) => (Some(node), site.adapter),
             Owner::Switch(rail) => (None, Some(rail)),
         };
+        let mut coverage = Coverage::default();
+        coverage.sample(0, module, inputs);
         let instance = Instance {
             node,
             rail,
@@ -85,6 +89,7 @@ impl Probe for Lister {
             module: site.name.to_owned(),
             signals: Signal::of(module, inputs),
             parameters: module.parameters(),
+            cover_points: coverage.names(),
         };
         self.1.push(Listed { instance, site, type_name: std::any::type_name::<M>() });
     }
@@ -141,7 +146,6 @@ pub(super) struct Hierarchy {
     /// Of any stock node, and of any stock switch.
     stock: [Vec<Listed>; 2],
     mixed: HashMap<Owner, Vec<Listed>>,
-    rtl: HashSet<String>,
 }
 
 impl Hierarchy {
@@ -153,12 +157,7 @@ impl Hierarchy {
             .map(|(&owner, parts)| (owner, list(config, owner, Some(parts))));
         let stock =
             [Owner::Node(NodeId(0)), Owner::Switch(Rail(0))].map(|owner| list(config, owner, None));
-        Self { stock, mixed: mixed.collect(), rtl: simulation.rtl.clone() }
-    }
-
-    /// Whether the module at `scope` is RTL, and so always has monitors.
-    pub fn is_rtl(&self, scope: &str) -> bool {
-        self.rtl.contains(scope)
+        Self { stock, mixed: mixed.collect() }
     }
 
     /// The scope and the signals of each module of `owner`, in the order in which they are probed.

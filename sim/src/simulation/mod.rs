@@ -33,7 +33,7 @@ use railcast_hw::primitives::stream;
 use railcast_hw::{Cycle, NodeId, Parts, Rail, Width};
 use rand::Rng;
 use rayon::prelude::*;
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::fs::File;
 use std::io::Read;
 
@@ -55,8 +55,6 @@ pub struct Simulation {
     program: Program,
     workload: Workload,
     replacements: HashMap<Owner, Replacements>,
-    /// The scopes of those that are RTL.
-    rtl: HashSet<String>,
     limits: Limits,
     /// The host memory of a run that nothing watches, and that forgets frames.
     footprint: u64,
@@ -130,16 +128,7 @@ impl Simulation {
         scenario.bytes = Some(crate::scenario::Size(machine.config.bytes));
         let (workload, replacements) =
             (Workload { message: message.into(), root: machine.root }, HashMap::new());
-        Ok(Self {
-            scenario,
-            machine,
-            program,
-            workload,
-            replacements,
-            rtl: HashSet::new(),
-            limits,
-            footprint,
-        })
+        Ok(Self { scenario, machine, program, workload, replacements, limits, footprint })
     }
 
     /// The scenario as a result records it.

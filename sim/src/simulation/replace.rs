@@ -4,7 +4,7 @@ use super::Simulation;
 use super::instances::{self, Owner};
 use crate::cluster::Cluster;
 use crate::error::{ensure, suggest};
-use crate::rtl::{self, Design, Library};
+use crate::rtl::{self, Design};
 use crate::{Error, Instance, Result};
 use globset::GlobBuilder;
 use railcast_hw::{Cycle, Module, NodeId, Site, Width};
@@ -14,7 +14,7 @@ use std::collections::hash_map::Entry;
 use std::path::PathBuf;
 
 /// The modules that an error names.
-const MOST_NAMED: usize = 6;
+const MOST_NAMED: usize = 3;
 
 fn check_replaceable(site: Site, scope: &str) -> Result<()> {
     ensure!(
@@ -103,21 +103,12 @@ impl Simulation {
                 libraries.entry((module.site.name, &module.instance.parameters))
             {
                 let instance = Instance { scope: scope.clone(), ..module.instance.clone() };
-                let design = Design::new(&instance, files)?;
-                let build = || {
-                    building(&instance);
-                    design.build()
-                };
-                entry.insert(Library::open(
-                    &design.kept().map_or_else(build, Ok)?,
-                    &instance.signals,
-                )?);
+                entry.insert(Design::new(&instance, files)?.load(|| building(&instance))?);
             }
         }
-        for (owner, module, scope) in &matches {
+        for (owner, module, _) in &matches {
             let library = libraries[&(module.site.name, &module.instance.parameters)].clone();
             rtl::fit(config, self.replacements.entry(*owner).or_default(), module.site, library);
-            self.rtl.insert(scope.clone());
         }
         Ok(matches.into_iter().map(|(.., scope)| scope).collect())
     }

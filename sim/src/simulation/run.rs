@@ -67,7 +67,7 @@ impl Simulation {
     pub fn run(&self, options: Options) -> Result<Outcome> {
         let config = &self.machine.config;
         let lead = kernel::lead(config, options.window);
-        let is_watched = options.check.is_some() || options.waves.is_some() || !self.rtl.is_empty();
+        let is_watched = options.check.is_some() || options.waves.is_some();
         let hierarchy = is_watched.then(|| Hierarchy::new(self));
         let mut memory = self.footprint;
         if let Some((waves, hierarchy)) = options.waves.as_ref().zip(hierarchy.as_ref()) {
@@ -112,8 +112,7 @@ impl Simulation {
             (_, true) => Order::Plain(Turn::Forward),
             _ => Order::Fast,
         };
-        let recovery = self.recovery();
-        let check = options.check.clone().or_else(|| (!self.rtl.is_empty()).then(Check::default));
+        let (recovery, check) = (self.recovery(), options.check.clone());
         let lead = kernel::lead(&self.machine.config, options.window);
         let mut cluster = self.build::<W>(order, lead, threads, recovery);
         let mut watchers = Watchers::attach(&mut cluster, &self.machine, hierarchy, options)?;
@@ -134,7 +133,7 @@ impl Simulation {
                 let breach = self.breach(&cluster);
                 // A module that has failed leaves its frames unfinished, which breaks rules too.
                 let violation = violation
-                    .filter(|first| breach.as_ref().is_none_or(|breach| first.0.cycle < breach.0));
+                    .filter(|first| breach.as_ref().is_none_or(|breach| first.0.cycle <= breach.0));
                 if let (Some((violation, scope)), Some(hierarchy), Some(check)) =
                     (violation, hierarchy, &check)
                 {

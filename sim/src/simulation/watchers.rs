@@ -3,7 +3,7 @@
 use super::capture::Capture;
 use super::instances::{Hierarchy, Owner};
 use super::selection::Selection;
-use super::{Check, LinkEvent, Options, Waves};
+use super::{LinkEvent, Options, Waves};
 use crate::cluster::{Cluster, Tap, Watch};
 use crate::error::ensure;
 use crate::kernel::Status;
@@ -50,8 +50,7 @@ impl<'a> Watchers<'a> {
         let mut selection =
             waves.as_ref().map(|waves| Selection::new(&waves.signals)).transpose()?;
         let recorded = waves.as_ref().map_or(0..0, |waves| waves.cycles.clone());
-        let (mut variables, mut changes, default_check) =
-            (Vec::new(), Vec::new(), Check::default());
+        let (mut variables, mut changes) = (Vec::new(), Vec::new());
         let takes_coverage = waves.as_ref().is_some_and(|waves| waves.sink.takes_coverage());
         let mut tap_of = |hierarchy: &Hierarchy, owner: Owner| {
             let (first, mut words, mut watches) = (variables.len(), 0, Vec::new());
@@ -60,7 +59,6 @@ impl<'a> Watchers<'a> {
             for (scope, signals) in hierarchy.modules(owner) {
                 let chosen = selection.as_mut().map(|selection| selection.choose(&scope, signals));
                 let is_chosen = chosen.iter().any(|chosen| !chosen.is_empty());
-                let check = check.as_ref().or(hierarchy.is_rtl(&scope).then_some(&default_check));
                 let is_sampled = check.is_some() || is_chosen;
                 for signal in chosen.into_iter().flatten() {
                     placed.push(Signal { word: words + signal.word, ..signal.clone() });

@@ -124,10 +124,10 @@ fn switch_gives_an_object_for_one_load_and_an_array_for_several() {
 fn vectors_lists_the_instances_and_writes_a_line_for_each_cycle() {
     let shell = Shell::new();
     let scopes = shell.ok("railcast vectors --nodes 2 --rails 1");
-    assert_eq!(scopes.lines().count(), 2 * 8 + 1);
+    assert_eq!(scopes.lines().count(), 2 * 7 + 1);
     let cycles =
         shell.json(0, "railcast run --nodes 2 --rails 1 --bytes 99 --json")["cycles"].clone();
-    for scope in scopes.lines().skip(8) {
+    for scope in scopes.lines().skip(7) {
         shell.ok(&format!("railcast vectors {scope} --nodes 2 --rails 1 --bytes 99 --out v"));
         assert!(
             ["v/inputs.hex", "v/outputs.hex", "v/mask.hex"]

@@ -55,6 +55,12 @@ fn port_table(scope: &str) -> String {
             signal.meaning
         );
     }
+    if !instance.cover_points.is_empty() {
+        table += &format!(
+            "\nCover points on the default hardware: `{}`.\n",
+            instance.cover_points.join("`, `")
+        );
+    }
     table
 }
 

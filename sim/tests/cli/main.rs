@@ -9,6 +9,7 @@ mod inputs;
 mod memory;
 mod outputs;
 mod refusals;
+mod rtl;
 mod sweeps;
 mod tools;
 mod twin;
@@ -61,6 +62,7 @@ impl Shell {
             .args(["-eo", "pipefail", "-c", script])
             .current_dir(&self.0)
             .env("PATH", path)
+            .env("XDG_CACHE_HOME", env!("CARGO_TARGET_TMPDIR"))
             .output()
             .unwrap();
         let [out, err] = [output.stdout, output.stderr]

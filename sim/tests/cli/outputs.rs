@@ -26,7 +26,7 @@ fn edited_files_of_vectors_are_kept_and_a_new_text_goes_beside_them() {
 
 #[test]
 fn vectors_end_their_run_at_to_and_at_their_cap() {
-    let (shell, vectors) = (Shell::new(), "railcast vectors node1.cpu --out v");
+    let (shell, vectors) = (Shell::new(), "railcast vectors node1.system_controller --out v");
     let stopped = shell.exits(0, &format!("{vectors} --to 100 --set faults.fail=node2@10us"));
     assert!(stopped.out.starts_with("101 cycles") && !stopped.err.contains("error"));
     let capped = shell.exits(0, &format!("{vectors} --max-waves 1MB --set faults.late=node0@100s"));

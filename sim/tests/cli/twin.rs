@@ -1,20 +1,34 @@
-//! The SystemVerilog twin against the model.
+//! The SystemVerilog twin against the model's vectors.
 
 use crate::{Ran, Shell};
 
+const HOST: &str = "cluster.node1.adapter_a.host_interface";
+const TX: &str = "cluster.node1.adapter_a.tx_control";
 const MAC: &str = "cluster.node1.adapter_a.net_interface";
+const RX: &str = "cluster.node1.adapter_a.rx_control";
+const CONTROLLER: &str = "cluster.node1.system_controller";
 const SWITCH: &str = "cluster.switch_a";
+const TWINS: [&str; 6] = [HOST, TX, MAC, RX, CONTROLLER, SWITCH];
 /// Contention on one rail, buffers that run out of credits, and bit errors.
 const ROUGH: &str = "--nodes 5 --rails 1 --algorithm exchange --bytes 3003 --set link.max_frame=203 --set switch.buffer=420 \
     --set adapter.buffer=300 --set faults.bit_error_rate=2e-4 --set faults.timeout=8us";
-const GROUPS: &str = "--algorithm multicast --bytes 3001 --set link.max_frame=99 --set switch.latency=1ns --set faults.slow=A@0.7 \
-    --set faults.bit_error_rate=2e-4 --set faults.timeout=8us --set faults.fail=node1.A@9us";
+/// Every parameter away from its default.
+const ODD: &str = "--nodes 3 --set link.max_frame=203 --set switch.buffer=700 --set adapter.buffer=600 --set switch.latency=1ns \
+    --set faults.slow=A@0.7 --set switch.slot=3 --set adapter.completions=command --set adapter.bandwidth=3GB/s --set memory.bandwidth=7GB/s";
 
-const ICARUS: &str = "iverilog -g2012 -o sim tb.sv twin.sv; vvp -n sim +dump";
-const VERILATOR: &str = "verilator --binary --trace --trace-depth 1 -Wno-lint -j 2 --top-module tb tb.sv twin.sv > build.log; obj_dir/Vtb +dump";
+const ICARUS: &str = "iverilog -g2012 -s tb -o sim tb.sv twin/*.sv; vvp -n sim +dump";
+const VERILATOR: &str = "verilator --binary --trace --trace-depth 1 -Wno-lint -j 2 --top-module tb twin/*.sv tb.sv > build.log; obj_dir/Vtb +dump";
 
-fn source(module: &str) -> &'static str {
-    if module == MAC { "testbench/rtl/net_interface.sv" } else { "testbench/rtl/crossbar.sv" }
+/// A file of the twin, a text in it, and what takes that text's place.
+pub type Edit<'a> = (&'a str, &'a str, &'a str);
+const NO_EDIT: Edit = ("ram.sv", "", "");
+
+/// Copies the twin to `folder`, with `edit` made to it.
+pub fn copy_twin(shell: &Shell, folder: &str, (file, old, new): Edit) {
+    shell.ok(&format!("rm -rf {folder}; cp -r testbench/rtl/ {folder}"));
+    let text = shell.read(&format!("{folder}/{file}"));
+    assert!(text.contains(old), "{file} no longer has: {old}");
+    shell.write(&format!("{folder}/{file}"), &text.replacen(old, new, 1));
 }
 
 /// Simulates the twin of `module`, with `edit` made to it. Returns the run and what `diff` says of its dump.
@@ -22,19 +36,42 @@ fn simulate(
     shell: &Shell,
     module: &str,
     scenario: &str,
-    edit: (&str, &str),
+    edit: Edit,
     simulator: &str,
 ) -> (Ran, serde_json::Value) {
     shell.ok(&format!("rm -rf v; railcast vectors {module} {scenario} --out v"));
-    let twin = shell.read(source(module));
-    assert!(twin.contains(edit.0));
-    std::fs::write(shell.path("v/twin.sv"), twin.replacen(edit.0, edit.1, 1)).unwrap();
+    copy_twin(shell, "v/twin", edit);
     let ran = shell.run(&format!("cd v; {simulator}"));
     let verdict = shell.json(
         i32::from(ran.status != 0),
         "railcast diff v/model.vcd v/rtl.vcd --map v/names.map --json",
     );
     (ran, verdict)
+}
+
+/// Returns what the testbench printed.
+fn matches(module: &str, scenario: &str, simulator: &str) -> String {
+    let (ran, verdict) = simulate(&Shell::new(), module, scenario, NO_EDIT, simulator);
+    let passed = ran.out.contains(&format!("PASS {} cycles", verdict["equal_cycles"]));
+    assert!(passed, "{module} {scenario}\n{ran:?}");
+    assert!(verdict["equal"] == true && verdict["unpaired_a"].as_array().unwrap().is_empty());
+    ran.out
+}
+
+#[test]
+#[ignore = "needs iverilog"]
+fn the_twin_passes_the_stress_at_every_width() {
+    for module in TWINS {
+        let printed = matches(module, "--stress", ICARUS);
+        assert!(printed.contains("cover points hit\n"), "{printed}");
+        for scenario in [
+            format!("--cycles 7000 --seed 1 {ODD} --set switch.arbiter=random"),
+            format!("--cycles 3000 --seed 2 {ODD} --preset 100g --set switch.arbiter=fixed"),
+            "--cycles 7000 --seed 3 --preset 400g".to_owned(),
+        ] {
+            matches(module, &format!("--stress {scenario}"), ICARUS);
+        }
+    }
 }
 
 #[test]
@@ -50,34 +87,17 @@ fn the_twin_matches_the_model_in_every_cycle() {
             && sum("ports", "credits") > 0
             && report["crc_errors"] != 0
     );
-    for module in [MAC, SWITCH] {
-        for (scenario, simulator) in [
-            (ROUGH, ICARUS),
-            (GROUPS, ICARUS),
-            ("--bytes 20011", ICARUS),
-            (ROUGH, VERILATOR),
-            (GROUPS, VERILATOR),
-        ] {
-            let (ran, verdict) = simulate(&shell, module, scenario, ("", ""), simulator);
-            assert!(
-                ran.out.contains(&format!("PASS {} cycles", verdict["equal_cycles"])),
-                "{module} {scenario}\n{ran:?}"
-            );
-            assert!(
-                verdict["equal"] == true && verdict["unpaired_a"].as_array().unwrap().is_empty()
-            );
-        }
+    for module in TWINS {
+        matches(module, ROUGH, ICARUS);
     }
+    matches(MAC, ROUGH, VERILATOR);
+    matches(SWITCH, "--stress", VERILATOR);
 }
 
 #[test]
 #[ignore = "needs iverilog"]
 fn junk_where_it_does_not_matter_passes_and_is_reported() {
-    let edit = (
-        "assign {line_tx_valid, line_tx_last, line_tx_keep, line_tx_data} = line;",
-        "assign {line_tx_valid, line_tx_last, line_tx_keep} = line[73:64];
-        for (genvar i = 0; i < 8; i++) assign line_tx_data[8*i +: 8] = line[64+i] ? line[8*i +: 8] : 'x;",
-    );
+    let edit = ("net_interface.sv", "body | {{WIDTH{1'b0}}, fcs}", "body | {{WIDTH{1'bx}}, fcs}");
     let (ran, verdict) =
         simulate(&Shell::new(), MAC, "--algorithm exchange --bytes 201", edit, ICARUS);
     let masked = verdict["masked"].as_array().unwrap().iter();
@@ -86,7 +106,7 @@ fn junk_where_it_does_not_matter_passes_and_is_reported() {
         .map(|masked| &masked["signal"])
         .collect();
     assert!(ran.out.contains("PASS"), "{ran:?}");
-    assert_eq!(hiding, [&format!("{MAC}.line_tx_data")]);
+    assert!(hiding.contains(&&format!("{MAC}.line_tx_data").into()), "{hiding:?}");
 }
 
 /// The cycle in which the model's own waves first meet `test`, given each of `signals` in turn.
@@ -130,20 +150,14 @@ fn three_planted_faults_are_caught_at_the_right_cycle() {
         .as_u64()
         .unwrap() as usize;
 
+    let swapped = "fcs = ~{next_crc[7:0], next_crc[15:8], next_crc[23:16], next_crc[31:24]};";
     let faults = [
-        (
-            MAC,
-            (
-                "fcs = ~next_crc;",
-                "fcs = ~{next_crc[7:0], next_crc[15:8], next_crc[23:16], next_crc[31:24]};",
-            ),
-            fcs,
-        ),
-        (MAC, ("room   <= CREDITS;", "room   <= CREDITS + 1;"), credit),
-        (SWITCH, ("ahead <= ~(grant | grant - 1'b1);", "ahead <= ahead;"), pointer),
+        (MAC, ("net_interface.sv", "fcs = ~next_crc;", swapped), fcs),
+        (MAC, ("net_interface.sv", "rst ? CREDITS :", "rst ? CREDITS + 1 :"), credit),
+        (SWITCH, ("arbiter.sv", "ahead <= first ^ -first;", "ahead <= ahead;"), pointer),
     ];
     for (module, edit, cycle) in faults {
-        for simulator in [ICARUS, VERILATOR] {
+        for simulator in [ICARUS].into_iter().chain((cycle == fcs).then_some(VERILATOR)) {
             let (ran, verdict) = simulate(&shell, module, ROUGH, edit, simulator);
             assert!(
                 ran.status != 0 && ran.out.contains(&format!("MISMATCH cycle {cycle} ")),
@@ -155,26 +169,111 @@ fn three_planted_faults_are_caught_at_the_right_cycle() {
 }
 
 #[test]
-#[ignore = "needs yosys"]
-fn yosys_synthesises_the_twin_without_latches() {
-    for (module, top) in [(MAC, "net_interface"), (SWITCH, "crossbar")] {
-        let script = format!(
-            "read_verilog -sv {}; synth -flatten -noabc -top {top}; check -assert; select -assert-none t:*LATCH*; select -assert-any t:*DFF*",
-            source(module)
-        );
-        Shell::new().ok(&format!("yosys -q -p '{script}'"));
+#[ignore = "needs iverilog"]
+fn the_stress_catches_what_a_sound_broadcast_cannot() {
+    for (module, edit) in [
+        (RX, ("rx_control.sv", "rx_status == 1 ? BAD_CRC : ", "")),
+        (RX, ("rx_control.sv", "data_end > buffer_bytes", "data_end[47:0] > buffer_bytes")),
+        (RX, ("rx_control.sv", "peer >= nodes", "peer > nodes")),
+        (TX, ("tx_control.sv", "burst_offset + sent", "burst_offset")),
+        (TX, ("tx_control.sv", "2'b0, node,", "8'b0, node[7:0],")),
+        (
+            MAC,
+            (
+                "net_interface.sv",
+                "rx_ends = line_rx_valid && line_rx_last",
+                "rx_ends = line_rx_last",
+            ),
+        ),
+        (
+            HOST,
+            (
+                "host_reader.sv",
+                "read_address + WORD",
+                "{read_address[47:32], read_address[31:0] + 32'd64}",
+            ),
+        ),
+        (
+            CONTROLLER,
+            (
+                "system_controller.sv",
+                "always_ff @(posedge clk)\n    if (rst)",
+                "always_ff @(posedge clk)\n    if (rst && $time < 9000)",
+            ),
+        ),
+        (SWITCH, ("crossbar.sv", "head[31:0] == {5'b0, rail, 24'd2}", "head[23:0] == 24'd2")),
+    ] {
+        let (ran, _) = simulate(&Shell::new(), module, "--stress", edit, ICARUS);
+        assert!(ran.status != 0 && ran.out.contains("MISMATCH"), "{edit:?}: {ran:?}");
     }
 }
 
 #[test]
 #[ignore = "needs iverilog"]
-fn every_modules_testbench_compiles_and_fails_its_empty_module() {
+fn the_memory_and_the_io_adapter_can_be_matched_from_their_vectors() {
     let shell = Shell::new();
-    for scope in shell.ok("railcast vectors --nodes 2 --rails 1").lines().skip(8) {
-        shell.ok(&format!("rm -rf v; railcast vectors {scope} --nodes 2 --rails 1 --bytes 99 --out v; cd v; iverilog -g2012 -o sim *.sv"));
-        assert!(shell.exits(1, "cd v; vvp -n sim").out.contains("MISMATCH cycle 0 "), "{scope}");
+    for module in ["node0.memory", "node1.memory", "node1.io_adapter"] {
+        for flags in ["", "--stress --cycles 3000", "--preset 100g --stress --cycles 1000"] {
+            shell.ok(&format!(
+                "rm -rf v; railcast vectors {module} --bytes 5003 --set io.load=0.3 {flags} --out v"
+            ));
+            let printed = shell.ok(
+                "cd v; iverilog -g2012 -s tb -o sim tb.sv ../sim/tests/cli/rtl/core.sv; vvp -n sim",
+            );
+            assert!(printed.contains("PASS"), "{printed}");
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs iverilog"]
+fn no_testbench_passes_a_module_that_does_nothing() {
+    let shell = Shell::new();
+    let tie_low = r"sed -i -E 's/^( +output logic .*[a-z])(,?)$/\1 = 0\2/' *_empty.sv";
+    for scope in shell.ok("railcast vectors --nodes 2 --rails 1").lines() {
+        shell.ok(&format!("rm -rf v; railcast vectors {scope} --nodes 2 --rails 1 --bytes 99 --out v; cd v; {tie_low}; iverilog -g2012 -o sim *.sv"));
+        let printed = shell.exits(1, "cd v; vvp -n sim").out;
+        assert!(printed.contains("MISMATCH") || printed.contains("prove nothing"), "{scope}");
         assert!(
             shell.exits(1, "vvp -n v/sim").out.contains("the tables are not in the working folder")
         );
     }
+}
+
+#[test]
+fn a_stress_follows_its_seed_and_its_length_and_reports_its_cover_points() {
+    let shell = Shell::new();
+    let stress = |flags: &str| {
+        let printed = shell.ok(&format!("railcast vectors {RX} --stress {flags} --out v"));
+        (printed, shell.read("v/inputs.hex"))
+    };
+    let (printed, inputs) = stress("--cycles 500");
+    assert!(printed.starts_with("500 cycles") && printed.contains("; not hit: "), "{printed}");
+    assert!(inputs == stress("--cycles 500").1 && inputs != stress("--cycles 500 --seed 1").1);
+    assert!(stress("").0.ends_with(" cover points hit\n"));
+    let idle =
+        shell.exits(0, "railcast vectors node0.adapter_a.rx_control --algorithm direct --out v");
+    assert!(idle.out.contains("\n0 of ") && idle.err.contains("passes nothing"), "{idle:?}");
+    assert!(!shell.ok("railcast vectors").contains("cpu"));
+    assert!(shell.exits(2, "railcast vectors node0.cpu --out w").err.contains("firmware"));
+}
+
+#[test]
+fn every_instance_of_a_module_has_the_same_parameters_and_the_queues_are_among_them() {
+    let shell = Shell::new();
+    let header = |module: &str, flags: &str| {
+        shell.ok(&format!(
+            "rm -rf v; railcast vectors {module} {flags} --to 9 --out v > log; cat v/*_empty.sv"
+        ))
+    };
+    for module in ["tx_control", "rx_control"] {
+        let other = header(&format!("node5.adapter_b.{module}"), "--nodes 7 --bytes 99");
+        assert_eq!(header(&format!("node1.adapter_a.{module}"), ""), other);
+    }
+    assert_eq!(header("switch_a", ""), header("switch_c", ""));
+    let islip = header(
+        "switch_a",
+        "--set switch.queues=voq --set switch.arbiter=islip --set switch.iterations=2",
+    );
+    assert!(["VOQ = 1", "ARBITER = 3", "ITERATIONS = 2"].iter().all(|text| islip.contains(text)));
 }

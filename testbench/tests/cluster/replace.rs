@@ -35,6 +35,10 @@ impl<M: Module> Module for Twin<M> {
         self.0.clock(now, inputs);
     }
 
+    fn straps(&self) -> impl Signals {
+        self.0.straps()
+    }
+
     fn registers(&self) -> impl Signals {
         self.0.registers()
     }

@@ -54,12 +54,17 @@ fn wellen_reads_back_every_value_of_both_formats() {
             })
             .collect();
         wave.load_signals(&vars.iter().map(|var| var.1).collect::<Vec<_>>());
-        assert_eq!((vars.len(), vars[0].0.as_str()), (trace.variables().len() + 1, "cluster.clk"));
+        assert_eq!((vars.len(), vars[0].0.as_str()), (trace.variables().len() + 2, "cluster.clk"));
+        let (name, number) = (&vars[1].0, wave.get_signal(vars[1].1).unwrap());
+        let numbers = number
+            .iter_changes()
+            .map(|(_, value)| u64::from_str_radix(&value.to_bit_string().unwrap(), 2).unwrap());
+        assert!(name == "cluster.cycle" && numbers.eq(cycles.start..=cycles.end));
         assert_eq!(
             wave.time_table().last().map(|&time| time.into()),
             Some(clock.picoseconds(cycles.end))
         );
-        for (variable, (name, signal)) in trace.variables().iter().zip(&vars[1..]).step_by(3) {
+        for (variable, (name, signal)) in trace.variables().iter().zip(&vars[2..]).step_by(3) {
             let signal = wave.get_signal(*signal).unwrap();
             for (cycle, expected) in
                 (0..).zip(trace.values(name)).filter(|(cycle, _)| cycles.contains(cycle))

@@ -94,7 +94,6 @@ fn the_first_beat_takes_exactly_the_latency() {
         assert_eq!(rig.crossbar.wake_at(), None);
         let parameters = [
             ("PORTS", 4),
-            ("RAIL", 1),
             ("LATENCY", latency),
             ("DEPTH", 1024),
             ("CREDITS", 1024),

@@ -12,6 +12,7 @@ mod net_interface;
 mod node;
 mod primitives;
 mod rx_control;
+mod stress;
 mod system_controller;
 mod tx_control;
 mod wide;

@@ -156,8 +156,6 @@ fn a_declaration_gives_name_width_meaning_and_guard() {
         (4, 2, None)
     );
     assert_eq!(find("rx_frame_held").direction, Direction::Register);
-    assert_eq!(
-        module.parameters(),
-        [("NODE", 0), ("RAIL", 0), ("NODES", 4), ("BYTES", 65536), ("DEPTH", 1024)]
-    );
+    assert_eq!(module.parameters(), [("DEPTH", 1024)]);
+    assert_eq!((find("nodes").direction, find("nodes").width), (Direction::In, 15));
 }

@@ -44,10 +44,7 @@ fn cut(
             },
         );
     }
-    assert_eq!(
-        (control.wake_at(), control.parameters()),
-        (None, vec![("NODE", 2), ("RAIL", 1), ("MAX_DATA", 64)])
-    );
+    assert_eq!((control.wake_at(), control.parameters()), (None, vec![("MAX_DATA", 64)]));
 }
 
 const COLUMNS: &str = "buffered state sending_to takes=tx_data_ready frame=tx_frame_data last=tx_frame_last ready=tx_frame_ready";

@@ -60,6 +60,8 @@ pub struct AroundHostInterface<W: Width> {
     /// Cycles until the reset.
     left: Cycle,
     max_data: u64,
+    /// A long episode opens with a normal command of two bursts, for urgent ones to overtake.
+    is_opening: bool,
     command: Command,
     /// Normal and urgent commands that have not retired.
     posted: [usize; 2],
@@ -83,17 +85,18 @@ impl<W: Width> AroundHostInterface<W> {
     fn next_send(&mut self, mood: Mood) -> Descriptor {
         let (dice, burst) = (&mut self.dice, BURST_FRAMES * self.max_data);
         let rest = dice.length::<W>(self.max_data, mood.long);
-        let length = match dice.deal("send", 5) {
+        let length = match dice.deal("send", 200) {
+            _ if self.is_opening => burst + rest,
             // Only the reset ends such a command.
-            0 if self.left < 150 => (burst.next_power_of_two() << dice.deal("huge", 32)) + rest,
-            _ if !dice.chance(mood.long / 2.0) => rest,
-            0 => burst,
-            1 => burst + 1,
-            2 => dice.pick(&[1, 2]) * burst + rest,
-            _ => (1 + dice.below(BURST_FRAMES - 1)) * self.max_data + dice.pick(&[0, rest]),
+            0..40 if self.left < 150 => (burst.next_power_of_two() << dice.deal("huge", 32)) + rest,
+            0 => burst + dice.pick(&[0, 1, rest]),
+            1 => dice.pick(&[1, 1, 2]) * burst + rest,
+            2 | 3 => (1 + dice.below(BURST_FRAMES - 1)) * self.max_data + dice.pick(&[0, rest]),
+            _ => rest,
         };
         let mut send = dice.send::<W>(length);
         send.tag &= if dice.chance(0.8) { !MORE } else { u8::MAX };
+        self.is_opening &= send.is_control();
         send
     }
 
@@ -136,6 +139,7 @@ impl<W: Width> Driver<HostInterface<W>> for AroundHostInterface<W> {
             moods: Moods::new(MOODS, &mut dice),
             left: episode.cycles,
             max_data: episode.config.max_data().into(),
+            is_opening: episode.cycles > 1000,
             command: Command::default(),
             posted: [0; 2],
             ports: Default::default(),
@@ -151,7 +155,7 @@ impl<W: Width> Driver<HostInterface<W>> for AroundHostInterface<W> {
         &mut self,
         (reader, writer): (ReaderOut<W>, WriterOut<W>),
     ) -> (ReaderIn<'_, W>, WriterIn<'_, W>) {
-        let (mood, urgent) = (self.moods.next(), self.dice.chance(0.4));
+        let (mood, urgent) = (self.moods.next(), !self.is_opening && self.dice.chance(0.5));
         self.left = self.left.saturating_sub(1);
         let posted =
             self.posted[usize::from(urgent)] < COMMAND_SLOTS && self.dice.chance(mood.work / 2.0);

@@ -34,7 +34,7 @@ pub struct Stress {
 
 impl Default for Stress {
     fn default() -> Self {
-        Self { seed: 0, cycles: 30_000, node: NodeId(0), rail: Rail(0) }
+        Self { seed: 0, cycles: 40_000, node: NodeId(0), rail: Rail(0) }
     }
 }
 

@@ -55,6 +55,12 @@ impl<W: Width> AroundRxControl<W> {
         let mut size = dice.length::<W>(config.bytes.min(config.max_data().into()), mood.long);
         let (mut command, mut offset) =
             (dice.pick(&[1, KEEP]), dice.offset::<W>(size, config.bytes));
+        // Nothing but the MAC's status limits a frame that has room.
+        if mood.long > 0.0 && self.outstanding < config.max_beats() && dice.deal("giant", 16) == 0 {
+            let most = u64::from(config.adapter_buffer) * u64::from(W::BYTES) / 2;
+            size = (most / 2 + dice.below(most + 1)).min(config.bytes).clamp(1, u16::MAX.into());
+            offset = dice.offset::<W>(size, config.bytes);
+        }
         match dice.deal("kind", 6) {
             0 => {
                 (command, size, offset) =

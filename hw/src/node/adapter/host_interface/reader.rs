@@ -462,7 +462,7 @@ impl<W: Width> Module for Reader<W> {
         cover.point("waits_for_memory", out.burst.valid && !out.tx_data.valid());
         cover.point(
             "stall_in_a_burst",
-            out.tx_data.valid() && !inputs.tx_data_ready && !self.is_first,
+            out.tx_data.valid() && !inputs.tx_data_ready && self.taken != self.current.start,
         );
     }
 }
