@@ -87,14 +87,18 @@ fn rtl_that_corrupts_hangs_or_stops_fails_the_run_and_is_named() {
         (end, &format!("{when} $finish; {end}"), "calls $finish at "),
         (end, &format!("initial $finish; {end}"), "in cycle 0"),
         (end, &format!("{when} $fatal(1, \"why\"); {end}"), "$fatal"),
-        (end, &format!("int n; {when} while (line_tx_valid) n++; {end}"), "a loop that never ends"),
+        (
+            end,
+            &format!("int n; {when} begin while (line_tx_valid) n++; $display(n); end {end}"),
+            "a loop that never ends",
+        ),
         (
             "state == DATA || is_free",
             "state == DATA || tx_frame_valid && is_free",
             "`tx_frame_ready` from its inputs",
         ),
         ("~(FULL << line_size)", "~(FULL << line_size) & 8'hfd", "keep-is-contiguous"),
-        ("state == DATA || is_free", "state == DATA || state == IDLE", "gap-is-kept"),
+        ("is_free && room >= MAX_BEATS", "state == IDLE", "gap-is-kept"),
         (
             "assign tx_frame_ready =",
             "assign tx_frame_ready = state == DATA || is_free; wire unused =",

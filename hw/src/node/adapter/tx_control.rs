@@ -115,7 +115,7 @@ impl<W: Width> TxControl<W> {
 
     #[inline(always)]
     fn size(&self, burst: &Descriptor) -> u64 {
-        (burst.data_bytes() - self.sent).min(self.max_data.into())
+        burst.data_bytes().saturating_sub(self.sent).min(self.max_data.into())
     }
 
     #[cold]
@@ -239,7 +239,7 @@ impl<W: Width> Module for TxControl<W> {
         cover.point("later_frame_of_a_burst", starts && self.sent != 0);
         cover.point(
             "burst_ends_with_a_full_frame",
-            is_full && burst.length - self.sent == self.size(burst),
+            is_full && burst.length == self.sent + self.size(burst),
         );
         cover.point("frames_back_to_back", starts && self.out.last());
         cover.point(
