@@ -101,8 +101,10 @@ impl Dice {
     /// A send of `length` bytes from anywhere, or now and then a control frame.
     pub fn send<W: Width>(&mut self, length: u64) -> Descriptor {
         let mut send = self.junk();
-        if self.chance(0.1) {
-            send.peer = NodeId::ALL;
+        match self.deal("peer", 10) {
+            0 => send.peer = NodeId::ALL,
+            1 => send.peer = NodeId(NodeId::ALL.0 ^ 1 << self.deal("near the group", 16)),
+            _ => {}
         }
         if self.chance(0.15) {
             return Descriptor { command: self.control_command(), ..send };

@@ -92,7 +92,7 @@ impl<W: Width> Driver<TxControl<W>> for AroundTxControl<W> {
             self.fetched =
                 self.dice.pick(&[all, frame_end, frame_end - 1, step]).clamp(self.fetched, all);
         }
-        let buffered = (self.fetched - self.taken) as u32;
+        let buffered = if valid { self.fetched - self.taken } else { self.dice.bits(16) } as u32;
         let needs = if W::IS_WIDE { frame_end } else { all.min(self.taken + 8) };
         let lead = if self.source.in_frame { 0 } else { first_lane::<W>() };
         let tx_data =
