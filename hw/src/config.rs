@@ -118,14 +118,24 @@ impl Config {
         self
     }
 
-    /// A module's Verilog `parameters`, and those that say how it differs from a 64-bit module that
-    /// completes each frame.
+    /// The Verilog parameters that a module gets only where they differ from these values.
+    pub const OPTIONAL_PARAMETERS: [(&str, u64); 7] = [
+        ("WIDTH", 64),
+        ("BY_COMMAND", 0),
+        ("BUS_CYCLES_PER_WORD_Q16", 0),
+        ("VOQ", 0),
+        ("ARBITER", 0),
+        ("ITERATIONS", 1),
+        ("SLOT", 1),
+    ];
+
+    /// A module's Verilog `parameters` with `WIDTH` and `BY_COMMAND`, less those that are optional.
     pub(crate) fn parameters<W: Width>(
         mut parameters: Vec<(&'static str, u64)>,
         by_command: bool,
     ) -> Vec<(&'static str, u64)> {
-        parameters.extend(W::IS_WIDE.then_some(("WIDTH", 8 * u64::from(W::BYTES))));
-        parameters.extend(by_command.then_some(("BY_COMMAND", 1)));
+        parameters.extend([("WIDTH", 8 * u64::from(W::BYTES)), ("BY_COMMAND", by_command.into())]);
+        parameters.retain(|parameter| !Self::OPTIONAL_PARAMETERS.contains(parameter));
         parameters
     }
 

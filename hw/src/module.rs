@@ -52,6 +52,9 @@ pub trait Module {
         None
     }
 
+    /// Hears that the run has delivered, and may yet report a [`failure`](Self::failure).
+    fn finish(&self, _end: Cycle) {}
+
     /// The registers that waves show beside the ports.
     fn registers(&self) -> impl Signals {}
 

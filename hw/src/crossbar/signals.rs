@@ -123,7 +123,6 @@ impl<W: Width> Signals for Registers<'_, W> {
     }
 }
 
-/// Those of the queues and the arbiters appear only where they are not the default.
 pub(super) fn parameters<W: Width>(crossbar: &Crossbar<W>) -> Vec<(&'static str, u64)> {
     let (config, rail, switch) = (&crossbar.config, crossbar.rail, &crossbar.config.switch);
     let mut list = vec![
@@ -133,17 +132,15 @@ pub(super) fn parameters<W: Width>(crossbar: &Crossbar<W>) -> Vec<(&'static str,
         ("CREDITS", config.adapter_buffer.into()),
         ("MAX_BEATS", config.max_beats().into()),
         ("STRETCH", config.stretch[rail.index()].into()),
+        ("VOQ", (switch.queues == Queues::Voq).into()),
+        ("ARBITER", switch.arbiter as u64),
+        ("ITERATIONS", switch.iterations.into()),
+        ("SLOT", switch.slot),
     ];
     let (is_voq, is_random) = (switch.queues == Queues::Voq, switch.arbiter == Policy::Random);
     let seed = |side| stream_seed(Allocator::seed(config, rail), side);
-    list.extend(is_voq.then_some(("VOQ", 1)));
-    list.extend(
-        (switch.arbiter != Policy::RoundRobin).then_some(("ARBITER", switch.arbiter as u64)),
-    );
     list.extend(is_random.then(|| ("GRANT_SEED", seed("grant"))));
     list.extend((is_random && is_voq).then(|| ("ACCEPT_SEED", seed("accept"))));
-    list.extend((switch.iterations != 1).then_some(("ITERATIONS", switch.iterations.into())));
-    list.extend((switch.slot != 1).then_some(("SLOT", switch.slot)));
     Config::parameters::<W>(list, false)
 }
 

@@ -236,7 +236,8 @@ impl Module for SystemController {
     }
 
     fn parameters(&self) -> Vec<(&'static str, u64)> {
-        let bus = self.buses.as_ref().map(|buses| ("BUS_CYCLES_PER_WORD_Q16", buses.word));
-        [("WORDS_PER_CYCLE_Q32", self.rate)].into_iter().chain(bus).collect()
+        let bus = self.buses.as_ref().map_or(0, |buses| buses.word);
+        let own = vec![("WORDS_PER_CYCLE_Q32", self.rate), ("BUS_CYCLES_PER_WORD_Q16", bus)];
+        Config::parameters::<u64>(own, false)
     }
 }

@@ -110,3 +110,12 @@ impl Probe for FirstFailure {
         self.0 = self.0.take().into_iter().chain(own).min_by_key(|breach| breach.0);
     }
 }
+
+/// Tells each module that the run has delivered by this cycle.
+pub(super) struct Finish(pub Cycle);
+
+impl Probe for Finish {
+    fn module<M: Module>(&mut self, _: Site, module: &M, _: &M::In<'_>) {
+        module.finish(self.0);
+    }
+}

@@ -16,6 +16,7 @@ pub(crate) trait Foreign<M: Module>: Send {
     fn with(&self, group: Group, look: &mut dyn FnMut(&dyn Signals));
     fn cover(&self, inputs: &M::In<'_>, cover: &mut Coverage);
     fn failure(&self) -> Option<(Cycle, &str)>;
+    fn finish(&self, end: Cycle);
     fn parameters(&self) -> Vec<(&'static str, u64)>;
     fn marks(&self) -> Vec<Mark>;
 }
@@ -68,6 +69,10 @@ where
 
     fn failure(&self) -> Option<(Cycle, &str)> {
         self.0.failure()
+    }
+
+    fn finish(&self, end: Cycle) {
+        self.0.finish(end);
     }
 
     fn parameters(&self) -> Vec<(&'static str, u64)> {
@@ -139,6 +144,10 @@ impl<M: Module> Module for Slot<M> {
 
     fn failure(&self) -> Option<(Cycle, &str)> {
         either!(self, failure())
+    }
+
+    fn finish(&self, end: Cycle) {
+        either!(self, finish(end))
     }
 
     fn parameters(&self) -> Vec<(&'static str, u64)> {

@@ -102,6 +102,11 @@ impl<W: Width> Station<W> {
         }
     }
 
+    /// See [`Module::finish`].
+    pub fn finish_modules(&self, end: Cycle) {
+        self.node.probe(NodeIn::idle(Rails(0)), &mut contract::Finish(end));
+    }
+
     pub fn breach(&self) -> Option<Breach> {
         let mut failures = contract::FirstFailure(None);
         self.node.probe(NodeIn::idle(Rails(0)), &mut failures);

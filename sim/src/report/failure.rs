@@ -45,9 +45,13 @@ pub(super) fn error(run: &Run, ending: Ending, missing: &[Missing]) -> Option<St
     let is_asked_for = matches!(ending, Ending::Interrupted | Ending::Stopped);
     let cause = cause(run, ending, missing)?;
     let (first, waveform) = cause.split_at(cause.find('\n').unwrap_or(cause.len()));
-    let is_named = |own: &&str| own.split(", ").any(|scope| first.contains(scope));
-    let suspects = run.replaced.filter(|own| !is_asked_for && !is_named(own));
-    Some(suspects.map(|own| format!("{first}; look at your {own}{waveform}")).unwrap_or(cause))
+    if is_asked_for
+        || run.replaced.is_empty()
+        || run.replaced.iter().any(|scope| first.contains(scope))
+    {
+        return Some(cause);
+    }
+    Some(format!("{first}; look at your {}{waveform}", super::some_of(run.replaced)))
 }
 
 fn cause(run: &Run, ending: Ending, missing: &[Missing]) -> Option<String> {
@@ -62,8 +66,8 @@ fn cause(run: &Run, ending: Ending, missing: &[Missing]) -> Option<String> {
         (_, Some((node, fault))) => return Some(format!("the firmware of {node} {fault}")),
         (Ending::Done, _) if missing.is_empty() => return None,
         (Ending::Done, _) => match run.replaced {
-            Some(_) => "wrong bytes reached memory".to_owned(),
-            None => "firmware sent bytes that it did not hold".to_owned(),
+            [_, ..] => "wrong bytes reached memory".to_owned(),
+            [] => "firmware sent bytes that it did not hold".to_owned(),
         },
         (Ending::Interrupted, _) => format!("interrupted in cycle {now}"),
         (Ending::Stopped, _) => format!("stopped with its waves in cycle {now}"),

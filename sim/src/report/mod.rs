@@ -13,7 +13,7 @@ pub use critical_path::{Causes, Hop};
 pub(crate) use failure::Ending;
 pub use failure::Missing;
 pub(crate) use history::History;
-pub(crate) use text::plural;
+pub(crate) use text::{plural, some_of};
 
 use crate::cluster::{NodeRemains, SwitchRemains};
 use crate::journal::Sent;
@@ -66,6 +66,8 @@ pub struct Report {
     pub bottleneck: Option<Bottleneck>,
     /// A sentence on that, with the setting that would move it.
     pub bottleneck_reason: Option<String>,
+    /// The scopes of the user's own modules. The scenario alone runs the stock ones.
+    pub replaced: Vec<String>,
     /// By node, when its CPU had heard of the whole message.
     pub node_done_cycles: Vec<Option<Cycle>>,
     /// The cycles that were clocked, also in a run that failed. The counters below cover them.
@@ -99,7 +101,7 @@ pub(crate) struct Run<'a> {
     pub stations: &'a [NodeRemains],
     pub switches: &'a [SwitchRemains],
     /// The scopes of the user's own modules, with commas between them.
-    pub replaced: Option<&'a str>,
+    pub replaced: &'a [String],
     /// The first cycle that was not clocked.
     pub now: Cycle,
 }
@@ -153,10 +155,11 @@ impl Report {
             verified: error.is_none(),
             error,
             bottleneck: verdict.as_ref().map(|verdict| verdict.0),
-            bottleneck_reason: verdict.map(|(_, reason)| match &run.replaced {
-                Some(own) => format!("{reason}; the causes include any delay in your {own}"),
-                None => reason,
+            bottleneck_reason: verdict.map(|(_, reason)| match run.replaced {
+                [] => reason,
+                own => format!("{reason}; the causes include any delay in your {}", some_of(own)),
             }),
+            replaced: run.replaced.to_vec(),
             node_done_cycles: run
                 .stations
                 .iter()

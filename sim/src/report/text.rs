@@ -229,3 +229,11 @@ impl Report {
         row(f, "in all".to_owned(), hops)
     }
 }
+
+/// The first few `names`, and how many more there are.
+pub(crate) fn some_of(names: &[String]) -> String {
+    match names.split_at(names.len().min(3)) {
+        (all, []) => all.join(", "),
+        (first, more) => format!("{} and {} more", first.join(", "), more.len()),
+    }
+}

@@ -6,6 +6,7 @@ use super::{Library, ports};
 use crate::error::ensure;
 use crate::{Error, Instance, Result};
 use railcast_hw::signal::Signal;
+use std::collections::BTreeSet;
 use std::ffi::{OsStr, OsString};
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -18,6 +19,8 @@ const VERILATOR_FLAGS: &str = "--cc --prefix Vtop --Mdir . -O3 --expand-limit 25
 /// The shim takes over what ends a simulation, and `$display` goes to the standard error.
 const COMPILER_FLAGS: &str = "-std=c++17 -O2 -w -fPIC -fvisibility=hidden -pthread -DVL_USER_FINISH -DVL_USER_STOP \
     -DVL_USER_FATAL -DVL_TIME_CONTEXT -DVL_PRINTF(...)=fprintf(stderr,__VA_ARGS__)";
+/// A function that the RTL imports and nothing defines must fail the build, and not the run.
+const LINKER_FLAG: &str = if cfg!(target_os = "linux") { "-Wl,-z,defs" } else { "-w" };
 /// Lines of a tool's complaints that an error shows.
 const MOST_LINES: usize = 30;
 
@@ -27,6 +30,8 @@ pub(crate) struct Design<'a> {
     verilator: PathBuf,
     arguments: Vec<OsString>,
     ports: Vec<Signal>,
+    /// Where modules and includes are looked for.
+    folders: Vec<PathBuf>,
     cache: PathBuf,
     /// Checksums of the tools, and of all but the sources' text.
     tools: u64,
@@ -52,9 +57,11 @@ impl<'a> Design<'a> {
             let size = if value > i32::MAX as u64 { "64'd" } else { "" };
             arguments.push(format!("-G{name}={size}{value}").into());
         }
+        let mut folders = Vec::new();
         for file in files {
             let path = fs::canonicalize(file).map_err(Error::io(file.display()))?;
             ensure!(path.is_file(), "{} is not a file", file.display());
+            folders.push(path.with_file_name(""));
             arguments.extend(["-y".into(), path.with_file_name("").into(), path.into()]);
         }
         let verilator = which::which("verilator").map_err(|_| {
@@ -72,7 +79,7 @@ impl<'a> Design<'a> {
             Error::Input("there is no folder for builds of RTL; set XDG_CACHE_HOME".into())
         })?;
         let cache = cache.join("railcast");
-        Ok(Self { instance, verilator, arguments, ports, cache, tools, key })
+        Ok(Self { instance, verilator, arguments, ports, folders, cache, tools, key })
     }
 
     /// Lists the files that the last build read, one on each line.
@@ -80,9 +87,20 @@ impl<'a> Design<'a> {
         self.cache.join(format!("{}-{:016x}.sources", self.instance.module, self.key))
     }
 
-    /// Where the library for the present text of `sources` is kept.
+    /// Where the library for the present text of `sources` is kept. A file that would now be found
+    /// in place of one of them counts too.
     fn library(&self, sources: &str) -> PathBuf {
-        let texts = checksum(sources.lines().map(|path| fs::read(path).unwrap_or_default()));
+        let mut paths: BTreeSet<_> = sources.lines().map(PathBuf::from).collect();
+        for source in sources.lines().map(Path::new) {
+            for name in self.folders.iter().filter_map(|folder| source.strip_prefix(folder).ok()) {
+                for rival in self.folders.iter().map(|folder| folder.join(name)) {
+                    paths.extend(["", "v", "sv"].map(|ending| rival.with_extension(ending)));
+                    paths.insert(rival);
+                }
+            }
+        }
+        let text = |path| fs::read(path).map_or(Vec::new(), |text| [&[1], &text[..]].concat());
+        let texts = checksum(paths.iter().map(text));
         self.list().with_extension(format!("{texts:016x}.so"))
     }
 
@@ -167,7 +185,7 @@ impl<'a> Design<'a> {
         }
         compile(
             &[
-                &["-shared", "-o", "module.so", "shim.cpp"].map(OsStr::new)[..],
+                &["-shared", LINKER_FLAG, "-o", "module.so", "shim.cpp"].map(OsStr::new)[..],
                 &[runtime.as_os_str()],
             ]
             .concat(),

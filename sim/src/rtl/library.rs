@@ -16,7 +16,8 @@ type Failure = *const c_char;
 pub(crate) struct Library {
     new: unsafe extern "C" fn() -> *mut c_void,
     delete: unsafe extern "C" fn(*mut c_void),
-    reset: unsafe extern "C" fn(*mut c_void, *const u64, *mut u64) -> Failure,
+    reset: unsafe extern "C" fn(*mut c_void, *const c_char, *const u64, *mut u64) -> Failure,
+    finish: unsafe extern "C" fn(*mut c_void) -> Failure,
     clock: unsafe extern "C" fn(*mut c_void, u64, *const u64, *mut u64, *mut u64) -> Failure,
     /// The words of the inputs.
     pub(super) inputs: usize,
@@ -36,6 +37,7 @@ impl Library {
                 new: *code.get(b"railcast_new")?,
                 delete: *code.get(b"railcast_delete")?,
                 reset: *code.get(b"railcast_reset")?,
+                finish: *code.get(b"railcast_finish")?,
                 clock: *code.get(b"railcast_clock")?,
                 inputs,
                 ports,
@@ -49,7 +51,7 @@ impl Library {
 }
 
 /// One copy of the module, and the words of its outputs.
-pub(super) struct Instance {
+pub(super) struct Verilated {
     pub library: Arc<Library>,
     handle: *mut c_void,
     /// Since the last edge.
@@ -60,9 +62,9 @@ pub(super) struct Instance {
 }
 
 // SAFETY: it has a Verilator context of its own, which each call makes that of its thread.
-unsafe impl Send for Instance {}
+unsafe impl Send for Verilated {}
 
-impl Instance {
+impl Verilated {
     pub fn new(library: Arc<Library>) -> Self {
         let outputs =
             vec![0; library.ports.last().map_or(0, |last| last.words().end - library.inputs)];
@@ -72,12 +74,23 @@ impl Instance {
     }
 
     /// Builds it, and gives it one edge under reset.
-    pub fn reset(&mut self, inputs: &[u64]) -> Result<(), String> {
+    pub fn reset(&mut self, scope: &CStr, inputs: &[u64]) -> Result<(), String> {
         assert_eq!(inputs.len(), self.library.inputs);
         // SAFETY: the buffers have the words that the build was made for.
         unsafe {
-            outcome((self.library.reset)(self.handle, inputs.as_ptr(), self.outputs.as_mut_ptr()))
+            outcome((self.library.reset)(
+                self.handle,
+                scope.as_ptr(),
+                inputs.as_ptr(),
+                self.outputs.as_mut_ptr(),
+            ))
         }
+    }
+
+    /// Runs its `final` blocks. It must have been reset, and must not have failed.
+    pub fn finish(&self) -> Result<(), String> {
+        // SAFETY: the handle is live, and no other thread has it.
+        unsafe { outcome((self.library.finish)(self.handle)) }
     }
 
     /// One edge. It must have been reset, and must not have failed.
@@ -98,7 +111,7 @@ impl Instance {
             .iter()
             .find(|port| port.words().contains(&(self.library.inputs + word)));
         Err(format!(
-            "drives `{}` from its inputs, and not from registers alone",
+            "drives `{}` from its inputs or a falling edge, and not from registers alone",
             moved.map_or("", Signal::port)
         ))
     }
@@ -116,7 +129,7 @@ unsafe fn outcome(failure: Failure) -> Result<(), String> {
     }
 }
 
-impl Drop for Instance {
+impl Drop for Verilated {
     fn drop(&mut self) {
         // SAFETY: the handle came from `new`, and is not used again.
         unsafe { (self.library.delete)(self.handle) }

@@ -1,7 +1,7 @@
 //! An instance of RTL behind the ports of a stock module.
 
 use super::Library;
-use super::library::Instance;
+use super::library::Verilated;
 use crate::cluster::Replacements;
 use railcast_hw::crossbar::Crossbar;
 use railcast_hw::monitor::{Monitors, Violation};
@@ -13,13 +13,22 @@ use railcast_hw::node::io_adapter::IoAdapter;
 use railcast_hw::node::system_controller::SystemController;
 use railcast_hw::signal::{Lend, Load, Signals};
 use railcast_hw::{Config, Cycle, Module, Site, with_width};
+use std::cell::OnceCell;
+use std::ffi::{CStr, CString};
 use std::sync::Arc;
 
 /// Puts the RTL of `library` at `site`, which is neither a CPU nor a memory.
-pub(crate) fn fit(config: &Config, parts: &mut Replacements, site: Site, library: Arc<Library>) {
+pub(crate) fn fit(
+    config: &Config,
+    parts: &mut Replacements,
+    site: Site,
+    scope: &str,
+    library: Arc<Library>,
+) {
+    let scope = CString::new(scope).unwrap_or_default();
     macro_rules! fit {
         ($stock:ty) => {
-            parts.add(site, move |stock: $stock| Rtl::new(stock, library.clone()))
+            parts.add(site, move |stock: $stock| Rtl::new(stock, &scope, library.clone()))
         };
     }
     with_width!(config, W => match site.name {
@@ -38,27 +47,27 @@ pub(crate) fn fit(config: &Config, parts: &mut Replacements, site: Site, library
 struct Rtl<M, Held> {
     /// It is never clocked, and only gives the straps.
     stock: M,
-    instance: Instance,
+    instance: Verilated,
     /// The words of all ports.
     sample: Vec<u64>,
     outputs: Held,
     monitors: Monitors,
-    failure: Option<(Cycle, String)>,
+    failure: OnceCell<(Cycle, String)>,
 }
 
 impl<M: Module + 'static, Held: Default + 'static> Rtl<M, Held>
 where
     for<'a> M::Out<'a>: Lend<'a, Held = Held>,
 {
-    fn new(stock: M, library: Arc<Library>) -> Self {
+    fn new(stock: M, scope: &CStr, library: Arc<Library>) -> Self {
         let mut straps = Vec::new();
         stock.straps().sample(&mut straps);
         let sample = [vec![0; library.inputs - straps.len()], straps].concat();
         let credits = stock.parameters().into_iter().find(|parameter| parameter.0 == "CREDITS");
         let monitors = Monitors::of_outputs(&library.ports, credits.map(|credits| credits.1));
-        let (instance, outputs) = (Instance::new(library), Held::default());
-        let mut own = Self { stock, instance, sample, outputs, monitors, failure: None };
-        let reset = own.instance.reset(&own.sample);
+        let (instance, outputs) = (Verilated::new(library), Held::default());
+        let mut own = Self { stock, instance, sample, outputs, monitors, failure: OnceCell::new() };
+        let reset = own.instance.reset(scope, &own.sample);
         own.settle(0, reset);
         own
     }
@@ -77,7 +86,7 @@ where
     /// Takes the outputs that edge `now` has left.
     fn settle(&mut self, now: Cycle, edge: Result<(), String>) {
         if let Err(failure) = edge {
-            self.failure = Some((now, failure));
+            self.failure = (now, failure).into();
             self.instance.outputs.fill(0);
         }
         <M::Out<'_>>::load(&mut self.outputs, &mut &self.instance.outputs[..]);
@@ -96,7 +105,7 @@ where
     }
 
     fn clock(&mut self, now: Cycle, inputs: M::In<'_>) {
-        if self.failure.is_none() {
+        if self.failure.get().is_none() {
             let edge = self.edge(now, &inputs);
             self.settle(now, edge);
         }
@@ -106,7 +115,13 @@ where
         self.stock.straps()
     }
 
+    fn finish(&self, end: Cycle) {
+        if let Some(Err(failure)) = self.failure.get().is_none().then(|| self.instance.finish()) {
+            self.failure.get_or_init(|| (end, failure));
+        }
+    }
+
     fn failure(&self) -> Option<(Cycle, &str)> {
-        self.failure.as_ref().map(|(cycle, why)| (*cycle, why.as_str()))
+        self.failure.get().map(|(cycle, why)| (*cycle, why.as_str()))
     }
 }

@@ -42,6 +42,8 @@ struct Instance {
     VerilatedContext context;
     std::unique_ptr<Vtop> top;
     std::string failure;
+    // One unit of time, in steps of its precision.
+    uint64_t period = 1;
 
     // put(inputs) and get(outputs).
 #include "ports.h"
@@ -68,17 +70,21 @@ extern "C" {
 Instance* railcast_new() { return new Instance; }
 
 void railcast_delete(Instance* own) {
-    own->guard([&] {
-        if (own->top && own->failure.empty()) own->top->final();
-    });
+    Verilated::threadContextp(&own->context);
     delete own;
 }
 
-// These two return why the module has failed, or null.
-const char* railcast_reset(Instance* own, const uint64_t* inputs, uint64_t* outputs) {
+// The others return why the module has failed, or null.
+const char* railcast_finish(Instance* own) {
+    return own->guard([&] { own->top->final(); });
+}
+
+const char* railcast_reset(Instance* own, const char* scope, const uint64_t* inputs, uint64_t* outputs) {
     return own->guard([&] {
         own->context.threads(1);
-        own->top.reset(new Vtop(&own->context, ""));
+        own->context.commandArgs(1, &scope);
+        own->top.reset(new Vtop(&own->context, scope));
+        for (int unit = own->context.timeunit(); unit > own->context.timeprecision(); unit--) own->period *= 10;
         own->put(inputs);
         own->top->rst = 1;
         own->eval(false);
@@ -91,7 +97,7 @@ const char* railcast_reset(Instance* own, const uint64_t* inputs, uint64_t* outp
 // `before` gets the outputs with the new inputs, and `after` those after the edge.
 const char* railcast_clock(Instance* own, uint64_t cycle, const uint64_t* inputs, uint64_t* before, uint64_t* after) {
     return own->guard([&] {
-        own->context.time(cycle);
+        own->context.time(cycle * own->period);
         own->put(inputs);
         own->eval(false);
         own->get(before);

@@ -13,9 +13,6 @@ use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 use std::path::PathBuf;
 
-/// The modules that an error names.
-const MOST_NAMED: usize = 3;
-
 fn check_replaceable(site: Site, scope: &str) -> Result<()> {
     ensure!(
         !["cpu", "memory"].contains(&site.name),
@@ -89,6 +86,7 @@ impl Simulation {
                 .flatten()
                 .map(|module| module.instance.scope.trim_start_matches("cluster."));
             let mut scopes: Vec<_> = modules.collect();
+            scopes.retain(|scope| !scope.ends_with("cpu") && !scope.ends_with("memory"));
             scopes.sort_unstable();
             let hint = suggest(glob, scopes.into_iter());
             return Err(Error::Input(format!(
@@ -106,23 +104,42 @@ impl Simulation {
                 entry.insert(Design::new(&instance, files)?.load(|| building(&instance))?);
             }
         }
-        for (owner, module, _) in &matches {
+        for (owner, module, scope) in &matches {
             let library = libraries[&(module.site.name, &module.instance.parameters)].clone();
-            rtl::fit(config, self.replacements.entry(*owner).or_default(), module.site, library);
+            rtl::fit(
+                config,
+                self.replacements.entry(*owner).or_default(),
+                module.site,
+                scope,
+                library,
+            );
         }
         Ok(matches.into_iter().map(|(.., scope)| scope).collect())
     }
 
-    /// The first scopes of the user's own modules, with commas between them.
-    pub(super) fn replaced(&self) -> Option<String> {
+    /// The scopes of the user's own modules, sorted.
+    pub(super) fn replaced(&self) -> Vec<String> {
         let mut scopes = Vec::new();
         for (owner, parts) in &self.replacements {
             scopes.extend(parts.sites().map(|site| owner.scope(site).replacen("cluster.", "", 1)));
         }
         scopes.sort();
-        let more = scopes.split_off(scopes.len().min(MOST_NAMED)).len();
-        let more = if more == 0 { String::new() } else { format!(" and {more} more") };
-        (!scopes.is_empty()).then(|| scopes.join(", ") + &more)
+        scopes
+    }
+
+    /// Lets the user's modules have their last word on a run that has delivered.
+    pub(super) fn finish_replaced<W: Width>(&self, cluster: &Cluster<W>) {
+        let end = cluster.now().saturating_sub(1);
+        for owner in
+            Owner::all(&self.machine.config).filter(|owner| self.replacements.contains_key(owner))
+        {
+            match owner {
+                Owner::Node(node) => cluster.endpoints.components[node.index()].finish_modules(end),
+                Owner::Switch(rail) => {
+                    cluster.switches.components[rail.index()].crossbar.finish(end)
+                }
+            }
+        }
     }
 
     /// The first thing that a user's module has done which ends the run, and its cycle.

@@ -6,7 +6,7 @@ use super::{Check, Options, Simulation, Waves, cores};
 use crate::cluster::{Cluster, NodeRemains, Order, Station, remains};
 use crate::journal::{Arrival, Departure, LEAST_RECORDS, RECORDS_GROWTH};
 use crate::kernel::{self, COMPONENTS_PER_THREAD, Port, Status};
-use crate::report::{Ending, History, Report, Run};
+use crate::report::{Drops, Ending, History, Report, Run, some_of};
 use crate::scenario::{At, ChosenBit, Place};
 use crate::{Error, Result, footprint, limits};
 use railcast_hw::link::End;
@@ -45,8 +45,22 @@ impl Outcome {
 
     /// What the user should know of the run, beside its plan's warnings.
     pub fn warnings(&self) -> impl Iterator<Item = String> {
+        let Report { replaced, scenario, resent_frames, drops, .. } = &self.report;
+        let faults = &scenario.faults;
+        let is_sound =
+            faults.bit_error_rate == 0.0 && faults.flip.is_empty() && faults.fail.is_empty();
+        let has_lost =
+            *drops != Drops::default() || *resent_frames != 0 && faults.timeout.is_none();
+        let hidden =
+            (self.report.verified && !replaced.is_empty() && is_sound && has_lost).then(|| {
+                format!(
+                    "frames were dropped or sent again, although no fault is set; look at your {}",
+                    some_of(replaced)
+                )
+            });
         self.unstruck_flips()
             .map(|flip| format!("faults.flip {flip} had no effect: no such bit crossed that link"))
+            .chain(hidden)
     }
 
     /// The frames that an adapter sent, in order.
@@ -130,18 +144,10 @@ impl Simulation {
             if !matches!(ending, Some(Ending::Violation(_))) {
                 let violation =
                     hierarchy.and_then(|hierarchy| watchers.violation(&cluster, hierarchy));
-                let breach = self.breach(&cluster);
-                // A module that has failed leaves its frames unfinished, which breaks rules too.
-                let violation = violation
-                    .filter(|first| breach.as_ref().is_none_or(|breach| first.0.cycle <= breach.0));
-                if let (Some((violation, scope)), Some(hierarchy), Some(check)) =
-                    (violation, hierarchy, &check)
+                if let Some(cause) =
+                    self.cause(&cluster, violation, hierarchy.zip(check.as_ref()))?
                 {
-                    ending = Some(Ending::Violation(
-                        self.explain::<W>(&violation, &scope, hierarchy, check)?,
-                    ));
-                } else if let Some((cycle, what)) = breach {
-                    ending = Some(Ending::Violation(format!("{what}, in cycle {cycle}")));
+                    ending = Some(Ending::Violation(cause));
                 }
             }
             let stations = &mut cluster.endpoints.components;
@@ -169,7 +175,11 @@ impl Simulation {
         };
         let now = cluster.now();
         let closed = watchers.finish(&mut cluster);
-        let ending = written.and_then(|ending| closed.map(|()| ending))?;
+        let mut ending = written.and_then(|ending| closed.map(|()| ending))?;
+        if ending == Ending::Done {
+            self.finish_replaced(&cluster);
+            ending = self.cause(&cluster, None, None)?.map_or(ending, Ending::Violation);
+        }
         let is_unstruck = |at: &At<ChosenBit>| {
             let Place::Link(node, rail) = at.place else { return false };
             let link = cluster.link(Port { component: node.0.into(), index: rail.0.into() });
@@ -185,7 +195,7 @@ impl Simulation {
             plan: self.plan(),
             stations: &nodes,
             switches: &switches,
-            replaced: replaced.as_deref(),
+            replaced: &replaced,
             now,
         };
         Ok(Outcome { report: Report::new(&run, ending), nodes, unstruck })
@@ -207,6 +217,29 @@ impl Simulation {
             station.records = station.journal.records();
         }
         stations.iter().map(|station| station.records).sum()
+    }
+
+    /// The first of a monitor's `violation` and what a user's module has done. Within one cycle the
+    /// module comes first, since its neighbours' monitors see its faults too.
+    fn cause<W: Width>(
+        &self,
+        cluster: &Cluster<W>,
+        violation: Option<(Violation, String)>,
+        checked: Option<(&Hierarchy, &Check)>,
+    ) -> Result<Option<String>> {
+        let breach = self.breach(cluster);
+        let first =
+            violation.iter().map(|own| own.0.cycle).chain(breach.iter().map(|own| own.0)).min();
+        let mut lines = Vec::new();
+        if let Some((cycle, what)) = breach.filter(|breach| Some(breach.0) == first) {
+            lines.push(format!("{what}, in cycle {cycle}"));
+        }
+        if let Some(((violation, scope), (hierarchy, check))) =
+            violation.filter(|own| Some(own.0.cycle) == first).zip(checked)
+        {
+            lines.push(self.explain::<W>(&violation, &scope, hierarchy, check)?);
+        }
+        Ok(first.map(|_| lines.join("\n")))
     }
 
     /// Runs again up to a violation, this time recording its module.

@@ -85,6 +85,7 @@ fn rtl_that_corrupts_hangs_or_stops_fails_the_run_and_is_named() {
         ),
         ("assign tx_frame_ready =", "assign tx_frame_ready = 0; wire unused =", "stuck"),
         (end, &format!("{when} $finish; {end}"), "calls $finish at "),
+        (end, &format!("final $fatal; {end}"), "$fatal"),
         (end, &format!("initial $finish; {end}"), "in cycle 0"),
         (end, &format!("{when} $fatal(1, \"why\"); {end}"), "$fatal"),
         (
@@ -121,6 +122,11 @@ fn rtl_that_does_not_build_or_fit_is_refused_with_the_cause() {
     let shell = Shell::new();
     for (old, new, cause) in [
         ("endmodule", "oops endmodule", "syntax error"),
+        (
+            "endmodule",
+            "import \"DPI-C\" function void lacking(); initial lacking(); endmodule",
+            "lacking",
+        ),
         ("module net_interface", "module mac", "net_interface"),
         ("parameter MAX_FRAME", "localparam MOST = 1, MAX_FRAME", "MAX_FRAME"),
         (
@@ -147,7 +153,11 @@ fn a_build_is_kept_until_a_source_changes_and_any_path_works() {
     copy_twin(
         &shell,
         "twin",
-        ("net_interface.sv", "endmodule", "initial $display(\"hello\"); endmodule"),
+        (
+            "net_interface.sv",
+            "endmodule",
+            "initial if (!$test$plusargs(\"quiet\")) $display(\"hello from %m\"); endmodule",
+        ),
     );
     let folder = r#"d="my \"own\" mac's; \`x\` ü""#;
     let run = format!(
@@ -156,12 +166,45 @@ fn a_build_is_kept_until_a_source_changes_and_any_path_works() {
     shell.ok(&format!(r#"{folder}; mv twin "$d"; mv "$d/net_interface.sv" "$d/a 'b'.sv""#));
     let builds = || {
         let ran = shell.exits(0, &run);
-        assert!(ran.out.starts_with('{') && ran.err.contains("hello"), "{ran:?}");
+        assert!(
+            ran.out.starts_with('{') && ran.err.contains(&format!("hello from cluster.{MAC}")),
+            "{ran:?}"
+        );
         ran.err.contains("building")
     };
     assert!(builds() && !builds());
     shell.ok(&format!(r#"{folder}; echo >> "$d/crc32.sv""#));
     assert!(builds());
+    shell.ok(&format!(r#"{folder}; echo oops > "$d/crc32.v""#));
+    shell.exits(2, &run);
+}
+
+#[test]
+#[ignore = "needs verilator"]
+fn a_loss_that_recovery_hides_is_warned_of() {
+    let shell = Shell::new();
+    let once = "`timescale 1ns/1ps\nmodule net_interface";
+    copy_twin(
+        &shell,
+        "twin",
+        (
+            "net_interface.sv",
+            "fcs = ~next_crc;",
+            "fcs = ~next_crc ^ (now < 900); int now; always @(posedge clk) now <= $time;",
+        ),
+    );
+    shell.write(
+        "twin/net_interface.sv",
+        &shell.read("twin/net_interface.sv").replace("module net_interface", once),
+    );
+    let ran = shell.exits(
+        0,
+        &format!("{CHAIN} --json --rtl node0.adapter_a.net_interface=twin/net_interface.sv"),
+    );
+    assert!(
+        ran.err.contains("although no fault is set")
+            && ran.out.contains("node0.adapter_a.net_interface")
+    );
 }
 
 #[test]

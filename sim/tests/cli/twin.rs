@@ -175,6 +175,24 @@ fn the_stress_catches_what_a_sound_broadcast_cannot() {
         (RX, ("rx_control.sv", "rx_status == 1 ? BAD_CRC : ", "")),
         (RX, ("rx_control.sv", "data_end > buffer_bytes", "data_end[47:0] > buffer_bytes")),
         (RX, ("rx_control.sv", "peer >= nodes", "peer > nodes")),
+        (
+            RX,
+            (
+                "rx_control.sv",
+                "remaining, overflowed, verdict, rx_frame_credit} <= '0;",
+                "remaining, overflowed, verdict, rx_frame_credit} <= {overflowed === 1'b1, 5'b0};",
+            ),
+        ),
+        (
+            MAC,
+            (
+                "net_interface.sv",
+                "next_rx_crc == 32'hdebb20e3",
+                "next_rx_crc[30:0] == 31'h5ebb20e3",
+            ),
+        ),
+        (HOST, ("host_reader.sv", "[47:0] normal_done,", "[15:0] normal_done,")),
+        (HOST, ("host_reader.sv", "urgent_done <= next_done", "urgent_done <= next_done[13:0]")),
         (TX, ("tx_control.sv", "burst_offset + sent", "burst_offset")),
         (TX, ("tx_control.sv", "2'b0, node,", "8'b0, node[7:0],")),
         (
@@ -275,5 +293,10 @@ fn every_instance_of_a_module_has_the_same_parameters_and_the_queues_are_among_t
         "switch_a",
         "--set switch.queues=voq --set switch.arbiter=islip --set switch.iterations=2",
     );
-    assert!(["VOQ = 1", "ARBITER = 3", "ITERATIONS = 2"].iter().all(|text| islip.contains(text)));
+    assert!(["VOQ = 0", "ARBITER = 0", "ITERATIONS = 1"].iter().all(|text| islip.contains(text)));
+    assert!(
+        [".VOQ(1)", ".ARBITER(3)", ".ITERATIONS(2)"]
+            .iter()
+            .all(|text| shell.read("v/tb.sv").contains(text))
+    );
 }

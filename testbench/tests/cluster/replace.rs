@@ -71,6 +71,7 @@ fn twins_of_every_module_leave_the_links_the_waves_and_the_report_as_they_are() 
     let mut own = seen(&simulation);
     let reason =
         std::mem::replace(&mut own.0.0.bottleneck_reason, stock.0.0.bottleneck_reason.clone());
+    assert_eq!(std::mem::take(&mut own.0.0.replaced).len(), 6);
     assert!(own == stock && reason.unwrap().contains("in your node0.adapter_a.net_interface, "));
 
     // A foreign crossbar's waits and losses cannot be seen at its ports.

@@ -58,7 +58,7 @@ fn wellen_reads_back_every_value_of_both_formats() {
         let (name, number) = (&vars[1].0, wave.get_signal(vars[1].1).unwrap());
         let numbers = number
             .iter_changes()
-            .map(|(_, value)| u64::from_str_radix(&value.to_bit_string().unwrap(), 2).unwrap());
+            .filter_map(|(_, value)| u64::from_str_radix(&value.to_bit_string().unwrap(), 2).ok());
         assert!(name == "cluster.cycle" && numbers.eq(cycles.start..=cycles.end));
         assert_eq!(
             wave.time_table().last().map(|&time| time.into()),

@@ -49,7 +49,7 @@ impl Driver<SystemController> for AroundController {
         let (mut dice, words) =
             (Dice::new(episode.seed), episode.config.memory_rate.div_ceil(ONE_WORD_PER_CYCLE));
         Self {
-            loads: Moods::new(LOADS, &mut dice),
+            loads: Moods::new(LOADS, episode, &mut dice),
             dice,
             post: Post::default(),
             shown: Post::default(),
@@ -97,7 +97,7 @@ impl Stressed for IoAdapter {
 impl Driver<IoAdapter> for AroundIoAdapter {
     fn new(episode: &Episode) -> Self {
         let mut dice = Dice::new(episode.seed);
-        let moods = Moods::new(GRANTS, &mut dice);
+        let moods = Moods::new(GRANTS, episode, &mut dice);
         Self(dice, moods)
     }
 

@@ -1,5 +1,6 @@
 //! Random choices that lean towards the corners.
 
+use super::Episode;
 use railcast_hw::Cycle;
 use railcast_hw::frame::{Descriptor, KEEP};
 use railcast_hw::primitives::{Stream, stream};
@@ -129,8 +130,15 @@ pub(super) struct Moods<T: 'static> {
 }
 
 impl<T: Copy> Moods<T> {
-    pub fn new(all: &'static [(Cycle, T)], dice: &mut Dice) -> Self {
-        Self { all, index: dice.below(all.len() as u64) as usize, left: 0 }
+    /// The second mood fills the buffers. A long episode ends with it, so that the reset finds them full.
+    pub fn new(all: &'static [(Cycle, T)], episode: &Episode, dice: &mut Dice) -> Self {
+        let round: Cycle = all.iter().map(|mood| mood.0).sum();
+        let to_reset = (all[0].0 + all[1].0 + round - episode.cycles % round) % round;
+        let mut moods = Self { all, index: 0, left: all[0].0 };
+        for _ in 0..if episode.is_long() { to_reset } else { dice.below(round) } {
+            moods.next();
+        }
+        moods
     }
 
     /// The mood of this cycle.

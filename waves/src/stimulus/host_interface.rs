@@ -60,8 +60,10 @@ pub struct AroundHostInterface<W: Width> {
     /// Cycles until the reset.
     left: Cycle,
     max_data: u64,
-    /// A long episode opens with a normal command of two bursts, for urgent ones to overtake.
-    is_opening: bool,
+    /// A long episode opens with a command of many bursts.
+    opening: Option<Command>,
+    /// Whether that is urgent, until it retires. Meanwhile it is served at once, and few others are posted.
+    hurried: Option<bool>,
     command: Command,
     /// Normal and urgent commands that have not retired.
     posted: [usize; 2],
@@ -86,7 +88,6 @@ impl<W: Width> AroundHostInterface<W> {
         let (dice, burst) = (&mut self.dice, BURST_FRAMES * self.max_data);
         let rest = dice.length::<W>(self.max_data, mood.long);
         let length = match dice.deal("send", 200) {
-            _ if self.is_opening => burst + rest,
             // Only the reset ends such a command.
             0..40 if self.left < 150 => (burst.next_power_of_two() << dice.deal("huge", 32)) + rest,
             0 => burst + dice.pick(&[0, 1, rest]),
@@ -96,7 +97,6 @@ impl<W: Width> AroundHostInterface<W> {
         };
         let mut send = dice.send::<W>(length);
         send.tag &= if dice.chance(0.8) { !MORE } else { u8::MAX };
-        self.is_opening &= send.is_control();
         send
     }
 
@@ -135,11 +135,26 @@ impl<W: Width> Driver<HostInterface<W>> for AroundHostInterface<W> {
         };
         let sender =
             |index| Descriptor { peer: NodeId(peer(index) as u16), ..Descriptor::default() };
+        // The longest episode takes a count of bytes past 16 bits, and the others past 14.
+        let is_longest = episode.cycles > 10_000;
+        let burst = BURST_FRAMES * u64::from(episode.config.max_data());
+        let length = (if is_longest { 1_u64 << 16 } else { 1 << 14 }).next_multiple_of(burst)
+            + 1
+            + dice.below(256);
+        let fields = Descriptor {
+            command: 1,
+            tag: 0,
+            offset: dice.offset::<W>(length, 1 << 48),
+            length,
+            ..dice.junk()
+        };
+        let opening = Command { urgent: !is_longest, fields };
         Self {
-            moods: Moods::new(MOODS, &mut dice),
+            moods: Moods::new(MOODS, episode, &mut dice),
             left: episode.cycles,
             max_data: episode.config.max_data().into(),
-            is_opening: episode.cycles > 1000,
+            opening: episode.is_long().then_some(opening),
+            hurried: episode.is_long().then_some(opening.urgent),
             command: Command::default(),
             posted: [0; 2],
             ports: Default::default(),
@@ -155,14 +170,15 @@ impl<W: Width> Driver<HostInterface<W>> for AroundHostInterface<W> {
         &mut self,
         (reader, writer): (ReaderOut<W>, WriterOut<W>),
     ) -> (ReaderIn<'_, W>, WriterIn<'_, W>) {
-        let (mood, urgent) = (self.moods.next(), !self.is_opening && self.dice.chance(0.5));
+        let (mood, opening) = (self.moods.next(), self.opening.take());
+        let sending = if self.hurried.is_some() { Mood { work: 0.004, ..BUSY } } else { mood };
+        self.hurried.take_if(|urgent| reader.retired && reader.retired_urgent == *urgent);
         self.left = self.left.saturating_sub(1);
-        let posted =
-            self.posted[usize::from(urgent)] < COMMAND_SLOTS && self.dice.chance(mood.work / 2.0);
-        self.command = Command {
-            urgent,
-            fields: if posted { self.next_send(mood) } else { self.dice.junk() },
-        };
+        let urgent = opening.map_or(self.dice.chance(0.5), |command| command.urgent);
+        let has_slot = self.posted[usize::from(urgent)] < COMMAND_SLOTS;
+        let posted = opening.is_some() || has_slot && self.dice.chance(sending.work / 2.0);
+        let fields = if posted { self.next_send(sending) } else { self.dice.junk() };
+        self.command = opening.unwrap_or(Command { urgent, fields });
         self.posted[usize::from(urgent)] += usize::from(posted);
         let class = &mut self.posted[usize::from(reader.retired_urgent)];
         *class = class.saturating_sub(reader.retired.into());
@@ -172,11 +188,11 @@ impl<W: Width> Driver<HostInterface<W>> for AroundHostInterface<W> {
         }
         self.source.gap_chance = if mood.work < 1.0 { 0.2 } else { 0.0 };
         let (dice, rx_data) = (&mut self.dice, self.source.drive(writer.rx_data_ready));
-        let (read_grant, read_done) = self.ports[0].serve(reader.read.valid, mood, dice);
+        let (read_grant, read_done) = self.ports[0].serve(reader.read.valid, sending, dice);
         let (write_grant, write_done) = self.ports[1].serve(writer.write.valid, mood, dice);
         dice.fill(self.word.as_mut());
         let (command, read_data, tx_data_ready) =
-            (&self.command, &self.word, dice.chance(mood.take));
+            (&self.command, &self.word, dice.chance(sending.take));
         let header = Offer { valid: rx_data.valid(), fields: &self.header };
         let completion_ready = writer.completion.valid && dice.chance(mood.take);
         (

@@ -43,6 +43,14 @@ fn exchange<W: Width>(
     line.exchange(out)
 }
 
+/// The bits to flip in an FCS, so that just those of `wrong` flip in the receiver's CRC register.
+fn error_for_residue(wrong: u32) -> u32 {
+    const POLYNOMIAL: u32 = 0xedb8_8320;
+    let step_back =
+        |crc: u32, _| if crc >> 31 == 1 { (crc ^ POLYNOMIAL) << 1 | 1 } else { crc << 1 };
+    (0..32).fold(wrong, step_back)
+}
+
 pub struct AroundMac<W: Width> {
     dice: Dice,
     moods: Moods<Mood>,
@@ -79,10 +87,21 @@ impl<W: Width> AroundMac<W> {
         };
         let mut frame = frames::sealed(&dice.bytes(length.saturating_sub(fcs)));
         frame.truncate(length as usize);
-        if length > fcs && dice.chance(0.25) {
-            let reach = dice.pick(&[fcs, length]);
-            frame[(length - 1 - dice.below(reach)) as usize] ^= 1 << dice.below(8);
-        }
+        // A check that leaves out one bit of the FCS, or of the residue, would pass these.
+        let error = match dice.deal("damage", 8) {
+            0 => 1 << dice.deal("fcs", 32),
+            1 => error_for_residue(1 << dice.deal("residue", 32)),
+            2 => {
+                frame[dice.below(length) as usize] ^= 1 << dice.below(8);
+                0
+            }
+            _ => 0,
+        };
+        frame
+            .iter_mut()
+            .rev()
+            .zip(u32::to_be_bytes(error))
+            .for_each(|(byte, error)| *byte ^= error);
         frame
     }
 }
@@ -91,7 +110,7 @@ impl<W: Width> Driver<NetInterface<W>> for AroundMac<W> {
     fn new(episode: &Episode) -> Self {
         let mut dice = Dice::new(episode.seed);
         Self {
-            moods: Moods::new(MOODS, &mut dice),
+            moods: Moods::new(MOODS, episode, &mut dice),
             source: Source::with_width(dice.bits(64)),
             line: Line::new(Source::with_width(dice.bits(64)), u32::MAX, 0),
             owed: 0,
@@ -169,14 +188,14 @@ impl<W: Width> AroundCrossbar<W> {
 }
 
 impl<W: Width> Driver<Crossbar<W>> for AroundCrossbar<W> {
-    fn new(Episode { config, rail, seed, .. }: &Episode) -> Self {
+    fn new(episode @ Episode { config, rail, seed, .. }: &Episode) -> Self {
         let mut dice = Dice::new(*seed);
         let mut line = |_| {
             Line::new(Source::with_width(dice.bits(64)), config.switch.buffer, config.max_beats())
         };
         Self {
             lines: (0..config.nodes).map(&mut line).collect(),
-            moods: Moods::new(MOODS, &mut dice),
+            moods: Moods::new(MOODS, episode, &mut dice),
             inputs: Vec::new(),
             hot: 0,
             rail: *rail,

@@ -17,7 +17,8 @@ use railcast_hw::{Config, Cycle, MAX_NODES, MAX_RAILS, Module, NodeId, Policy, R
 
 /// The cycles from one reset to the next, over and over. Long ones fill the buffers, and short
 /// ones vary the straps.
-const EPISODES: [Cycle; 9] = [6000, 400, 400, 400, 6000, 400, 400, 400, 400];
+const EPISODES: [Cycle; 13] =
+    [12_000, 400, 400, 400, 6000, 400, 400, 6000, 400, 400, 6000, 400, 400];
 
 /// Seeded stimulus that takes a module to its corners, and resets it now and then.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -50,6 +51,12 @@ pub struct Episode {
     /// How long it lasts.
     pub cycles: Cycle,
     seed: u64,
+}
+
+impl Episode {
+    fn is_long(&self) -> bool {
+        self.cycles > 1000
+    }
 }
 
 /// A stock module for which there is a [`Stress`].

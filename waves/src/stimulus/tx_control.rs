@@ -66,7 +66,7 @@ impl<W: Width> Driver<TxControl<W>> for AroundTxControl<W> {
     fn new(episode: &Episode) -> Self {
         let mut dice = Dice::new(episode.seed);
         Self {
-            moods: Moods::new(MOODS, &mut dice),
+            moods: Moods::new(MOODS, episode, &mut dice),
             source: Source::with_width(dice.bits(64)).stutter(0.0),
             sink: Sink::new(dice.bits(64)),
             burst: Descriptor::default(),

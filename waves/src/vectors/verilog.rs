@@ -2,7 +2,7 @@
 
 use crate::Clock;
 use railcast_hw::signal::{Direction, Signal};
-use railcast_hw::{Coverage, Cycle};
+use railcast_hw::{Config, Coverage, Cycle};
 
 /// A module, as Verilog sees it. An array of ports becomes one packed port, element 0 lowest.
 pub(super) struct Design<'a> {
@@ -90,7 +90,17 @@ impl Design<'_> {
              module {} {}(\n    input  logic clk,\n    // Synchronous. Cycle 0 is the first without it.\n    \
              input  logic rst{ports}\n);\nendmodule\n",
             self.module,
-            self.parameter_list(|name, value| format!("parameter {name} = {value}")),
+            self.parameter_list(|name, value| {
+                // Where it is not passed, it must have the value that is then meant.
+                let optional =
+                    Config::OPTIONAL_PARAMETERS.iter().find(|optional| optional.0 == name);
+                match optional {
+                    Some((_, default)) => {
+                        format!("// {value} in these vectors\n    parameter {name} = {default}")
+                    }
+                    None => format!("parameter {name} = {value}"),
+                }
+            }),
         )
     }
 
