@@ -16,7 +16,7 @@ struct Mood {
     gap: f64,
     long: f64,
     credits: f64,
-    /// The crossbar's inputs all want one output.
+    /// The crossbar's inputs prefer one output.
     is_hot: bool,
 }
 
@@ -24,8 +24,8 @@ const BUSY: Mood = Mood { gap: 0.0, long: 0.0, credits: 1.0, is_hot: false };
 const MOODS: &[(Cycle, Mood)] = &[
     (1200, BUSY),
     (1500, Mood { long: 0.1, credits: 0.0, is_hot: true, ..BUSY }),
-    (500, Mood { long: 0.05, credits: 0.2, ..BUSY }),
-    (1000, Mood { gap: 0.97, ..BUSY }),
+    (1200, Mood { long: 0.05, credits: 0.15, ..BUSY }),
+    (800, Mood { gap: 0.97, ..BUSY }),
     (900, Mood { gap: 0.6, long: 0.2, ..BUSY }),
     (500, Mood { gap: 0.3, ..BUSY }),
 ];
@@ -168,7 +168,7 @@ impl<W: Width> AroundCrossbar<W> {
     fn frame(&mut self, mood: Mood) -> Vec<u8> {
         let (dice, ports) = (&mut self.dice, self.lines.len() as u64);
         let port =
-            if mood.is_hot && dice.chance(0.7) { self.hot } else { dice.below(ports) as u16 };
+            if mood.is_hot && dice.chance(0.2) { self.hot } else { dice.below(ports) as u16 };
         let mut address = frames::address(self.rail.0, port);
         // A frame for the group stops all others, so those are rarer among many ports.
         match dice.deal("route", 8 * ports.max(4)) {

@@ -22,7 +22,7 @@ const BUSY: Mood = Mood { gap: 0.0, stall: 0.0, long: 0.0, flaw: 0.7, is_rude: f
 const MOODS: &[(Cycle, Mood)] = &[
     (1500, BUSY),
     (1400, Mood { stall: 1.0, flaw: 0.05, is_rude: true, ..BUSY }),
-    (300, Mood { stall: 0.5, flaw: 0.1, is_rude: true, ..BUSY }),
+    (600, Mood { stall: 0.85, flaw: 0.1, is_rude: true, ..BUSY }),
     (1200, Mood { long: 0.3, flaw: 0.2, ..BUSY }),
     (700, Mood { gap: 0.2, stall: 0.5, ..BUSY }),
     (500, Mood { gap: 0.6, ..BUSY }),

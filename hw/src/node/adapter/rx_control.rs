@@ -372,6 +372,10 @@ impl<W: Width> Module for RxControl<W> {
         cover.point("drop_behind_a_good_frame", is_dropped && is_read);
         cover.point("buffer_wraps", self.read > 2 * self.depth);
         cover.point("buffer_overflows", inputs.rx_frame.valid() && self.level() == self.depth);
+        cover.point(
+            "room_returns_in_an_overflow",
+            self.overflowed && inputs.rx_frame.last() && self.level() < self.depth,
+        );
     }
 }
 
