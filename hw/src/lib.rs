@@ -8,6 +8,7 @@ mod beat;
 mod config;
 mod cover;
 pub mod crossbar;
+mod declare;
 mod domains;
 pub mod frame;
 mod halves;

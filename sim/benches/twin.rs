@@ -1,4 +1,4 @@
-//! The model against its SystemVerilog twin under Verilator: a whole cluster, and one instance in it.
+//! The model against its SystemVerilog twin under Verilator: a whole cluster, and one instance.
 //! It times runs alone, without planning or building, and takes the best of three in turn.
 
 use railcast::{Options, Result, Scenario, Simulation};

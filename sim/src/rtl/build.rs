@@ -1,17 +1,17 @@
-//! Builds RTL into a shared library, and keeps that for next time.
+//! Builds RTL into a shared library.
 //!
 //! It calls the C++ compiler itself, since Verilator's makefiles refuse paths with spaces.
 
+use super::cache::Cache;
 use super::{Library, ports};
 use crate::error::ensure;
 use crate::{Error, Instance, Result};
 use railcast_hw::signal::Signal;
-use std::collections::BTreeSet;
 use std::ffi::{OsStr, OsString};
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::Arc;
+use std::{fs, io};
 
 const SHIM: &str = include_str!("shim.cpp");
 const RUNTIME: &str = "#include \"verilated.cpp\"\n#include \"verilated_threads.cpp\"\n";
@@ -30,22 +30,7 @@ pub(crate) struct Design<'a> {
     verilator: PathBuf,
     arguments: Vec<OsString>,
     ports: Vec<Signal>,
-    /// Where modules and includes are looked for.
-    folders: Vec<PathBuf>,
-    cache: PathBuf,
-    /// Checksums of the tools, and of all but the sources' text.
-    tools: u64,
-    key: u64,
-}
-
-fn checksum(parts: impl IntoIterator<Item: AsRef<[u8]>>) -> u64 {
-    static CRC: crc::Crc<u64> = crc::Crc::<u64>::new(&crc::CRC_64_XZ);
-    let mut digest = CRC.digest();
-    for part in parts {
-        digest.update(&part.as_ref().len().to_le_bytes());
-        digest.update(part.as_ref());
-    }
-    digest.finalize()
+    cache: Cache,
 }
 
 impl<'a> Design<'a> {
@@ -68,89 +53,79 @@ impl<'a> Design<'a> {
             Error::Input("RTL needs Verilator 5, and there is no `verilator` on the PATH".into())
         })?;
         let installed = fs::metadata(&verilator).and_then(|file| file.modified()).ok();
-        let tools = checksum([
-            format!("{verilator:?} {installed:?} {:?}", compiler()),
-            COMPILER_FLAGS.into(),
-        ]);
+        let tools = format!("{verilator:?} {installed:?} {:?} {COMPILER_FLAGS}", compiler());
         let ports = ports::of(&instance.signals);
-        let key =
-            checksum([format!("{tools} {arguments:?}"), ports::connections(&ports), SHIM.into()]);
-        let cache = dirs::cache_dir().ok_or_else(|| {
-            Error::Input("there is no folder for builds of RTL; set XDG_CACHE_HOME".into())
-        })?;
-        let cache = cache.join("railcast");
-        Ok(Self { instance, verilator, arguments, ports, folders, cache, tools, key })
+        let design = format!("{arguments:?} {} {SHIM}", ports::connections(&ports));
+        let cache = Cache::new(&instance.module, &tools, &design, folders)?;
+        Ok(Self { instance, verilator, arguments, ports, cache })
     }
 
-    /// Lists the files that the last build read, one on each line.
-    fn list(&self) -> PathBuf {
-        self.cache.join(format!("{}-{:016x}.sources", self.instance.module, self.key))
-    }
-
-    /// Where the library for the present text of `sources` is kept. A file that would now be found
-    /// in place of one of them counts too.
-    fn library(&self, sources: &str) -> PathBuf {
-        let mut paths: BTreeSet<_> = sources.lines().map(PathBuf::from).collect();
-        for source in sources.lines().map(Path::new) {
-            for name in self.folders.iter().filter_map(|folder| source.strip_prefix(folder).ok()) {
-                for rival in self.folders.iter().map(|folder| folder.join(name)) {
-                    paths.extend(["", "v", "sv"].map(|ending| rival.with_extension(ending)));
-                    paths.insert(rival);
-                }
-            }
-        }
-        let text = |path| fs::read(path).map_or(Vec::new(), |text| [&[1], &text[..]].concat());
-        let texts = checksum(paths.iter().map(text));
-        self.list().with_extension(format!("{texts:016x}.so"))
-    }
-
-    /// Loads the library. Unless it was built from the sources as they are now, it tells
-    /// `building` and builds it first.
+    /// Loads the library. Unless one is kept, it tells `building` and builds it first.
     pub fn load(self, building: impl FnOnce()) -> Result<Arc<Library>> {
-        let kept = fs::read_to_string(self.list()).map(|sources| self.library(&sources));
-        let path = match kept {
-            Ok(path) if path.is_file() => path,
-            _ => {
-                building();
-                self.build()?
-            }
+        let build = || {
+            building();
+            self.build()
         };
-        Library::open(&path, self.ports)
+        Library::open(&self.cache.kept().map_or_else(build, Ok)?, self.ports)
     }
 
+    fn failed(&self) -> impl FnOnce(io::Error) -> Error + use<> {
+        Error::io(format!("the builds of RTL in {}", self.cache.folder.display()))
+    }
+
+    /// Files reach the cache by renaming, so that runs may build side by side.
     fn build(&self) -> Result<PathBuf> {
-        let failed = || Error::io(format!("the builds of RTL in {}", self.cache.display()));
+        let cache = &self.cache;
         let scratch =
-            fs::create_dir_all(&self.cache).and_then(|()| tempfile::tempdir_in(&self.cache));
-        let (scratch, module) = (scratch.map_err(failed())?, &self.instance.module);
+            fs::create_dir_all(&cache.folder).and_then(|()| tempfile::tempdir_in(&cache.folder));
+        let scratch = scratch.map_err(self.failed())?;
         let folder = scratch.path();
-        let read = |name: &str| fs::read_to_string(folder.join(name)).map_err(failed());
+        let sources = self.verilate(folder)?;
+        let library = cache.library(&sources);
+        self.write_sources(folder, &sources).map_err(self.failed())?;
+
+        let keep =
+            |name: &str, path: &Path| fs::rename(folder.join(name), path).map_err(self.failed());
+        if !cache.runtime.is_file() {
+            self.compile(folder, &[&"-c", &"runtime.cpp"])?;
+            keep("runtime.o", &cache.runtime)?;
+        }
+        self.compile(
+            folder,
+            &[&"-shared", &LINKER_FLAG, &"-o", &"module.so", &"shim.cpp", &cache.runtime],
+        )?;
+        keep("module.so", &library)?;
+        keep("sources", &cache.list).map(|()| library)
+    }
+
+    /// Has Verilator write its C++ into `folder`, and checks the ports. Returns the files that it
+    /// read, one on each line.
+    fn verilate(&self, folder: &Path) -> Result<String> {
+        let Instance { module, scope, .. } = self.instance;
+        let read = |name: &str| fs::read_to_string(folder.join(name)).map_err(self.failed());
         run(Command::new(&self.verilator).args(&self.arguments), folder)
             .map_err(|error| error.at(format!("Verilator cannot build `{module}`")))?;
-
-        let inputs = read("Vtop__verFiles.dat")?;
-        let inputs = inputs
-            .lines()
-            .filter_map(|line| line.strip_prefix("S ")?.split_once('"')?.1.strip_suffix('"'));
-        let sources: String = inputs
-            .filter(|path| !path.contains("verilator_bin"))
-            .map(|path| format!("{path}\n"))
-            .collect();
-        let library = self.library(&sources);
         let wrong = ports::mismatches(&read("Vtop.h")?, &self.ports);
         ensure!(
             wrong.is_empty(),
-            "`{module}` does not have the ports of {}, which `railcast vectors` writes out:\n  {}",
-            self.instance.scope,
+            "`{module}` does not have the ports of {scope}, which `railcast vectors` writes out:\n  {}",
             wrong.join("\n  ")
         );
+        let files = read("Vtop__verFiles.dat")?;
+        let sources = files
+            .lines()
+            .filter_map(|line| line.strip_prefix("S ")?.split_once('"')?.1.strip_suffix('"'));
+        Ok(sources
+            .filter(|path| !path.contains("verilator_bin"))
+            .map(|path| format!("{path}\n"))
+            .collect())
+    }
 
-        let mut model: Vec<_> = fs::read_dir(folder)
-            .map_err(failed())?
-            .flatten()
-            .map(|entry| entry.file_name())
-            .collect();
-        model.retain(|name| Path::new(name).extension() == Some(OsStr::new("cpp")));
+    /// Writes our own C++ beside Verilator's, and the list of `sources`.
+    fn write_sources(&self, folder: &Path, sources: &str) -> io::Result<()> {
+        let mut model: Vec<_> =
+            fs::read_dir(folder)?.flatten().map(|file| file.file_name()).collect();
+        model.retain(|name| Path::new(name).extension().is_some_and(|ending| ending == "cpp"));
         model.sort();
         let model: String = model.iter().map(|name| format!("#include {name:?}\n")).collect();
         let texts = [
@@ -158,40 +133,21 @@ impl<'a> Design<'a> {
             ("ports.h", &ports::connections(&self.ports)),
             ("shim.cpp", SHIM),
             ("runtime.cpp", RUNTIME),
-            ("sources", &sources),
+            ("sources", sources),
         ];
-        texts
-            .iter()
-            .try_for_each(|(name, text)| fs::write(folder.join(name), text))
-            .map_err(failed())?;
+        texts.iter().try_for_each(|(name, text)| fs::write(folder.join(name), text))
+    }
+
+    /// Runs the C++ compiler in `folder`, with Verilator's headers and these `arguments`.
+    fn compile(&self, folder: &Path, arguments: &[&dyn AsRef<OsStr>]) -> Result<String> {
         let root = run(Command::new(&self.verilator).args(["--getenv", "VERILATOR_ROOT"]), folder)?;
-        let include = Path::new(root.trim_end()).join("include");
-        let compile = |arguments: &[&OsStr]| {
-            let mut command = Command::new(compiler());
-            command
-                .args(COMPILER_FLAGS.split_whitespace())
-                .arg("-I")
-                .arg(&include)
-                .arg("-I")
-                .arg(include.join("vltstd"));
-            run(command.args(arguments), folder)
-                .map_err(|error| error.at(format!("the C++ compiler cannot build `{module}`")))
-        };
-        let keep = |name: &str, path: &Path| fs::rename(folder.join(name), path).map_err(failed());
-        let runtime = self.cache.join(format!("runtime-{:016x}.o", self.tools));
-        if !runtime.is_file() {
-            compile(&["-c", "runtime.cpp"].map(OsStr::new))?;
-            keep("runtime.o", &runtime)?;
+        let mut command = Command::new(compiler());
+        for headers in ["include", "include/vltstd"] {
+            command.arg("-I").arg(Path::new(root.trim_end()).join(headers));
         }
-        compile(
-            &[
-                &["-shared", LINKER_FLAG, "-o", "module.so", "shim.cpp"].map(OsStr::new)[..],
-                &[runtime.as_os_str()],
-            ]
-            .concat(),
-        )?;
-        keep("module.so", &library)?;
-        keep("sources", &self.list()).map(|()| library)
+        run(command.args(COMPILER_FLAGS.split_whitespace()).args(arguments), folder).map_err(
+            |error| error.at(format!("the C++ compiler cannot build `{}`", self.instance.module)),
+        )
     }
 }
 

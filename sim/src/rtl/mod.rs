@@ -1,6 +1,7 @@
-//! A user's RTL as a module: built by Verilator, loaded into this process, and clocked by its ports.
+//! A user's RTL as a module: built by Verilator, loaded, and clocked by its ports.
 
 mod build;
+mod cache;
 mod library;
 mod module;
 mod ports;
