@@ -22,7 +22,6 @@ use std::ops::Range;
 struct Held {
     bytes: RangeSet<u64>,
     blocks: Blocks,
-    size: u64,
 }
 
 impl Held {
@@ -51,7 +50,7 @@ impl ScheduleFirmware {
             let bytes =
                 (NodeId(node) == shape.root).then_some(0..shape.bytes).into_iter().collect();
             Box::new(Self {
-                held: Held { bytes, blocks: schedule.blocks(), size: shape.bytes },
+                held: Held { bytes, blocks: schedule.blocks() },
                 sending: Sending::new(share.sends, recovery.is_some()),
                 receiving: recovery.map(|recovery| {
                     Receiving::new(share.receives, &share.lanes, shape.rails, recovery)
@@ -83,7 +82,8 @@ impl Firmware for ScheduleFirmware {
         } else if let Some(receiving) = &mut self.receiving {
             match frame.command {
                 // Only a faulty module asks for bytes that the message does not have.
-                protocol::LOST | protocol::OVERDUE if frame.range().end > self.held.size => {}
+                protocol::LOST | protocol::OVERDUE
+                    if frame.range().end > self.held.blocks.bytes() => {}
                 protocol::LOST | protocol::OVERDUE => {
                     self.sending.request(host, &self.held, rail, frame, |block| {
                         receiving.has_given_up(block)

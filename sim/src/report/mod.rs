@@ -100,7 +100,7 @@ pub(crate) struct Run<'a> {
     pub plan: Option<&'a Plan>,
     pub stations: &'a [NodeRemains],
     pub switches: &'a [SwitchRemains],
-    /// The scopes of the user's own modules, with commas between them.
+    /// The scopes of the user's own modules, sorted.
     pub replaced: &'a [String],
     /// The first cycle that was not clocked.
     pub now: Cycle,

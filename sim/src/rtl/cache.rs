@@ -1,13 +1,13 @@
 //! Where builds of RTL are kept, and whether one is still that of its sources.
 
+use crate::scenario::CRC64;
 use crate::{Error, Result};
 use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
 fn checksum(parts: impl IntoIterator<Item: AsRef<[u8]>>) -> u64 {
-    static CRC: crc::Crc<u64> = crc::Crc::<u64>::new(&crc::CRC_64_XZ);
-    let mut digest = CRC.digest();
+    let mut digest = CRC64.digest();
     for part in parts {
         digest.update(&part.as_ref().len().to_le_bytes());
         digest.update(part.as_ref());

@@ -14,7 +14,7 @@ pub use faults::{At, ChosenBit, Moment, Place};
 pub use machine::Machine;
 pub use preset::Preset;
 pub use setting::File;
-pub(crate) use setting::checksum;
+pub(crate) use setting::{CRC64, checksum};
 
 use crate::error::suggest;
 use crate::input::Pipes;

@@ -269,9 +269,11 @@ pub(super) fn absolute(path: &Path) -> crate::Result<PathBuf> {
     std::path::absolute(path).map_err(crate::Error::io(path.display()))
 }
 
+/// Tells files apart by their contents.
+pub(crate) static CRC64: crc::Crc<u64, crc::Table<16>> =
+    crc::Crc::<u64, crc::Table<16>>::new(&crc::CRC_64_XZ);
+
 /// A file's checksum as a result records it.
 pub(crate) fn checksum(contents: &[u8]) -> String {
-    static CRC: crc::Crc<u64, crc::Table<16>> =
-        crc::Crc::<u64, crc::Table<16>>::new(&crc::CRC_64_XZ);
-    format!("crc64:{:016x}", CRC.checksum(contents))
+    format!("crc64:{:016x}", CRC64.checksum(contents))
 }

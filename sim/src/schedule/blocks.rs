@@ -21,6 +21,11 @@ impl Blocks {
         self.count
     }
 
+    /// The bytes of all.
+    pub(crate) fn bytes(self) -> u64 {
+        self.bytes
+    }
+
     /// The bytes of `block`.
     pub fn range(self, block: u32) -> Range<u64> {
         let (count, block) = (u64::from(self.count), u64::from(block));

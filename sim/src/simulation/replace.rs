@@ -13,9 +13,13 @@ use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 use std::path::PathBuf;
 
+fn is_replaceable(site: Site) -> bool {
+    !["cpu", "memory"].contains(&site.name)
+}
+
 fn check_replaceable(site: Site, scope: &str) -> Result<()> {
     ensure!(
-        !["cpu", "memory"].contains(&site.name),
+        is_replaceable(site),
         "{scope} cannot be replaced: it holds the firmware or the buffer that a run is judged by"
     );
     Ok(())
@@ -84,9 +88,9 @@ impl Simulation {
             let modules = lists
                 .values()
                 .flatten()
+                .filter(|module| is_replaceable(module.site))
                 .map(|module| module.instance.scope.trim_start_matches("cluster."));
             let mut scopes: Vec<_> = modules.collect();
-            scopes.retain(|scope| !scope.ends_with("cpu") && !scope.ends_with("memory"));
             scopes.sort_unstable();
             let hint = suggest(glob, scopes.into_iter());
             return Err(Error::Input(format!(

@@ -2,8 +2,8 @@
 
 use super::dice::Dice;
 use super::{Driver, Stress, Stressed};
+use crate::vectors::word_mask;
 use crate::{Recorder, Sink, Variable, Vectors, layout};
-use bitvec::prelude::*;
 use railcast_hw::crossbar::Crossbar;
 use railcast_hw::node::adapter::host_interface::HostInterface;
 use railcast_hw::node::adapter::net_interface::NetInterface;
@@ -53,7 +53,6 @@ impl Stress {
     ) -> io::Result<()> {
         let (mut coverage, mut sample, mut tape) = (Coverage::default(), Vec::new(), None);
         let mut episodes = self.episodes::<M>(config).peekable();
-        let mut start = 0;
         while let Some(episode) =
             episodes.next().filter(|_| !vectors.is_full() && !interrupt.load(Ordering::Relaxed))
         {
@@ -77,7 +76,7 @@ impl Stress {
                 module.registers().sample(&mut sample);
                 module.outputs().sample(&mut sample);
                 sample.push(next.is_some().into());
-                tape.write(start + now, &mut sample, vectors)?;
+                tape.write(&mut sample, vectors)?;
                 if vectors.is_full() || interrupt.load(Ordering::Relaxed) {
                     break;
                 }
@@ -86,7 +85,6 @@ impl Stress {
                 }
                 module.clock(now, inputs);
             }
-            start += episode.cycles;
         }
         vectors.cover(coverage);
         vectors.finish(tape.map_or(0, |tape| tape.end))
@@ -98,6 +96,7 @@ struct Tape {
     ports: Vec<Signal>,
     recorder: Recorder,
     dice: Dice,
+    /// The cycles so far.
     end: Cycle,
 }
 
@@ -115,28 +114,21 @@ impl Tape {
         Ok(Self { recorder: Recorder::new(0, &ports), ports, dice: Dice::new(!seed), end: 0 })
     }
 
-    fn write(&mut self, cycle: Cycle, sample: &mut [u64], vectors: &mut Vectors) -> io::Result<()> {
+    fn write(&mut self, sample: &mut [u64], vectors: &mut Vectors) -> io::Result<()> {
         for port in self.ports.iter().filter(|port| port.direction == Direction::In) {
             let is_idle = port.guard.is_some_and(|valid| sample[valid] == 0);
             for (index, word) in
                 port.words().enumerate().filter(|_| is_idle || port.lanes.is_some())
             {
-                let counts = |lane| {
-                    !is_idle
-                        && port
-                            .lanes
-                            .is_none_or(|keep| sample[keep..].view_bits::<Lsb0>()[8 * index + lane])
-                };
-                let mask =
-                    u64::from_le_bytes(std::array::from_fn(|lane| 0xff * u8::from(counts(lane))));
+                let mask = word_mask(index, !is_idle, port.lanes.map(|keep| &sample[keep..]));
                 let junk = self.dice.bits((port.width - 64 * index as u32).min(64));
                 sample[word] = sample[word] & mask | junk & !mask;
             }
         }
-        self.recorder.record(cycle, sample);
-        vectors.advance(cycle)?;
+        self.recorder.record(self.end, sample);
+        vectors.advance(self.end)?;
         self.recorder.drain_cycle(vectors);
-        self.end = cycle + 1;
+        self.end += 1;
         Ok(())
     }
 }

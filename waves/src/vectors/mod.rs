@@ -26,6 +26,14 @@ struct Port {
     guard: Option<usize>,
 }
 
+/// The bits that matter in one `word` of a signal, given its `valid` and the words of the signal
+/// that has a bit for each of its bytes.
+pub(crate) fn word_mask(word: usize, is_valid: bool, lanes: Option<&[u64]>) -> u64 {
+    let matters =
+        |lane: usize| is_valid && lanes.is_none_or(|lanes| lanes.view_bits::<Lsb0>()[lane]);
+    u64::from_le_bytes(std::array::from_fn(|lane| 0xff * u8::from(matters(8 * word + lane))))
+}
+
 /// A folder of `$readmemh` tables, with a self-checking testbench, an empty module that has the
 /// right ports, the model's own dump, and the map of names that `diff` needs.
 ///
@@ -148,14 +156,8 @@ impl Vectors {
     /// Which bits of a port matter in this cycle.
     fn mask(&self, port: &Port) -> Vec<u64> {
         let is_valid = port.guard.is_none_or(|guard| self.ports[guard].value[0] != 0);
-        let lanes = port.lanes.map(|lanes| self.ports[lanes].value.view_bits::<Lsb0>());
-        let matters = |lane: usize| is_valid && lanes.is_none_or(|lanes| lanes[lane]);
-        let word = |word: usize| {
-            u64::from_le_bytes(std::array::from_fn(|lane| {
-                0xff * u8::from(matters(8 * word + lane))
-            }))
-        };
-        (0..port.value.len()).map(word).collect()
+        let lanes = port.lanes.map(|lanes| &self.ports[lanes].value[..]);
+        (0..port.value.len()).map(|word| word_mask(word, is_valid, lanes)).collect()
     }
 
     /// The ports of one direction in hex, the first in the lowest bits.
