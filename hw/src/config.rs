@@ -1,7 +1,8 @@
 //! The constants that the circuits are built with, in cycles, beats and words.
 
-use crate::{Cycle, MAX_RAILS, Width, frame, width};
+use crate::{Cycle, Fabric, MAX_RAILS, SwitchId, Width, frame, width};
 use serde::Serialize;
+use std::sync::Arc;
 
 /// The unit of [`Config::memory_rate`] and [`Config::io_rate`].
 pub const ONE_WORD_PER_CYCLE: u64 = 1 << 32;
@@ -60,12 +61,14 @@ pub struct SwitchConfig {
 /// The whole machine's constants. The default is four nodes on three 10 Gb/s rails.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Config {
-    /// Nodes, and so ports per crossbar.
+    /// Nodes in the cluster.
     pub nodes: usize,
-    /// Adapters per node, and so crossbars.
+    /// Adapters per node, and so rails.
     pub rails: usize,
     /// Bytes in each node's broadcast buffer.
     pub bytes: u64,
+    /// Whether a page for the data of other traffic follows that buffer.
+    pub has_background: bool,
     /// Bytes in a beat: 8, 64 or 128, as in the modules' [`Width`].
     pub beat_bytes: u32,
     /// The largest frame, with its FCS.
@@ -84,6 +87,8 @@ pub struct Config {
     pub adapter_rate: Option<u64>,
     /// The crossbars.
     pub switch: SwitchConfig,
+    /// Their leaves and spines, unless each rail has just one.
+    pub two_levels: Option<Arc<Fabric>>,
     /// Cycles from a memory access to its answer.
     pub memory_latency: Cycle,
     /// Memory bandwidth, against [`ONE_WORD_PER_CYCLE`].
@@ -96,7 +101,31 @@ pub struct Config {
     pub seed: u64,
 }
 
+/// Bytes in the page of other traffic: more than the data of any frame.
+const BACKGROUND_PAGE: u64 = 1 << 14;
+
 impl Config {
+    /// How the crossbars are arranged.
+    pub fn fabric(&self) -> Arc<Fabric> {
+        self.two_levels.clone().unwrap_or_else(|| Fabric::flat(self.nodes).into())
+    }
+
+    /// The [`stretch`](Self::stretch) of one crossbar: its rail's, or its own if that is more.
+    pub fn stretch_of(&self, switch: SwitchId) -> u32 {
+        let own = self.two_levels.as_ref().and_then(|fabric| fabric.stretches.get(&switch));
+        self.stretch[switch.rail.index()].max(*own.unwrap_or(&0))
+    }
+
+    /// The first byte of the page that other traffic reads and writes.
+    pub fn background_offset(&self) -> u64 {
+        self.bytes.next_multiple_of(BACKGROUND_PAGE)
+    }
+
+    /// The bytes of memory into which an adapter lets frames write.
+    pub fn writable_bytes(&self) -> u64 {
+        if self.has_background { self.background_offset() + BACKGROUND_PAGE } else { self.bytes }
+    }
+
     /// Beats in a largest frame: the credits needed to start any frame.
     pub fn max_beats(&self) -> u32 {
         self.beats(self.max_frame)
@@ -159,6 +188,7 @@ impl Default for Config {
             nodes: 4,
             rails: 3,
             bytes: 65_536,
+            has_background: false,
             beat_bytes: 8,
             max_frame: 1518,
             link_latency: 32,
@@ -175,6 +205,7 @@ impl Default for Config {
                 iterations: 1,
                 slot: 1,
             },
+            two_levels: None,
             memory_latency: 79,
             memory_rate: ONE_WORD_PER_CYCLE,
             io_rate: 0,

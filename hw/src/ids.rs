@@ -15,12 +15,12 @@ pub const MAX_NODES: usize = 16_384;
 /// The most rails in a cluster.
 pub const MAX_RAILS: usize = 8;
 
-/// A node's number, which is also its port on every crossbar. Displays as `node7`.
+/// A node's number. Displays as `node7`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 pub struct NodeId(pub u16);
 
 impl NodeId {
-    /// As a destination, the group address: the crossbar copies the frame to every other port.
+    /// As a destination, the group address: the crossbars copy the frame to every other node.
     pub const ALL: Self = Self(u16::MAX);
 
     /// The number, for indexing.
@@ -35,7 +35,7 @@ impl fmt::Display for NodeId {
     }
 }
 
-/// One crossbar and the adapters attached to it. Rail 0 displays as `A`.
+/// One adapter of each node, and the crossbars that join them. Rail 0 displays as `A`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Rail(pub u8);
 

@@ -43,6 +43,10 @@ pub trait Module {
     /// built, and RTL on ports, so that one netlist serves every instance.
     fn straps(&self) -> impl Signals {}
 
+    /// Gives those straps that may change in a run, as a leaf's routes do, their values in cycle
+    /// `now`. It only serves waves and RTL: [`clock`](Self::clock) knows the time.
+    fn update_straps(&mut self, _now: Cycle) {}
+
     /// Names its cover points, and says which of them the next edge hits.
     fn cover(&self, _inputs: &Self::In<'_>, _cover: &mut Coverage) {}
 

@@ -9,7 +9,7 @@ use railcast_hw::link::Link;
 use railcast_hw::node::Node;
 use railcast_hw::node::adapter::Adapter;
 use railcast_hw::primitives::Crc32;
-use railcast_hw::{Config, Cycle, Module, NEVER, Width, with_width};
+use railcast_hw::{Config, Cycle, Module, NEVER, SwitchId, Width, with_width};
 
 /// The code, its stacks and its buffers.
 const PROGRAM: u64 = 16_000_000;
@@ -43,7 +43,7 @@ pub(crate) fn plan(transfers: u64) -> u64 {
 
 /// What the monitors add to a run.
 pub(crate) fn monitors(config: &Config) -> u64 {
-    2 * ports(config) * WATCHERS_PER_PORT
+    (ports(config) + switch_ports(config)) * WATCHERS_PER_PORT
 }
 
 /// What waves of so many signals add.
@@ -55,25 +55,41 @@ pub(crate) fn waves(config: &Config, lead: Cycle, signals: u64) -> u64 {
 /// What listening to the links adds. A capture's frames wait until none can have begun before them.
 pub(crate) fn listeners(config: &Config, lead: Cycle) -> u64 {
     let log = 6 * lead * with_width!(config, W => size_of::<kernel::Arrival<W>>()) as u64;
-    ports(config) * (4 * u64::from(config.max_frame) + log + 1024)
+    switch_ports(config) * (4 * u64::from(config.max_frame) + log + 1024)
 }
 
 /// A run's report.
 pub(crate) fn report(config: &Config) -> u64 {
-    (ports(config) + config.nodes as u64) * 200
+    (switch_ports(config) + config.nodes as u64) * 200
 }
 
-/// One crossbar with its links, without the RAMs of its inputs.
+/// The ports of one rail's crossbars that lead to other crossbars.
+fn inner_ports(config: &Config) -> u64 {
+    2 * (config.fabric().leaves() * config.fabric().spines()) as u64
+}
+
+/// The ports of all crossbars.
+fn switch_ports(config: &Config) -> u64 {
+    ports(config) + config.rails as u64 * inner_ports(config)
+}
+
+/// One rail's crossbars with their links, without the RAMs of their inputs.
 fn rail<W: Width>(config: &Config, mortal: bool) -> u64 {
-    let link = Link::<W>::bytes(config.link_latency, kernel::lead(config, None), mortal);
-    let inputs = config.nodes as u64 * Input::<W>::ram_bytes(config);
-    Crossbar::<W>::ram_bytes(config) - inputs + config.nodes as u64 * (link + PER_PORT)
+    let (fabric, lead) = (config.fabric(), kernel::lead(config, None));
+    let crossbar = |switch: SwitchId| {
+        let alone = Config { nodes: fabric.ports(switch.position), ..config.clone() };
+        Crossbar::<W>::ram_bytes(&alone) - alone.nodes as u64 * Input::<W>::ram_bytes(config)
+    };
+    let link = Link::<W>::bytes(config.link_latency, lead, mortal) + PER_PORT;
+    fabric.switches(1).map(crossbar).sum::<u64>()
+        + (config.nodes as u64 + inner_ports(config) / 2) * link
 }
 
 /// The same with them, between sources and sinks.
 pub(crate) fn traffic(config: &Config) -> u64 {
     let input = with_width!(config, W => Input::<W>::ram_bytes(config));
-    PROGRAM + with_width!(config, W => rail::<W>(config, false)) + config.nodes as u64 * input
+    let inputs = (config.nodes as u64 + inner_ports(config)) * input;
+    PROGRAM + with_width!(config, W => rail::<W>(config, false)) + inputs
 }
 
 /// Journals of so many frames. Their lists grow by doubling.
@@ -100,7 +116,8 @@ fn run_at<W: Width>(machine: &Machine, transfers: u64) -> u64 {
     let config = &machine.config;
     let (rails, blocks) = (config.rails as u64, transfers.div_ceil(config.nodes as u64).max(1));
     // The host holds only as much of a RAM as has been in use, so a short message takes little.
-    let passing = config.bytes + blocks * W::WORD_BYTES;
+    let passing =
+        if config.has_background { 1 << 32 } else { config.bytes + blocks * W::WORD_BYTES };
     let empty = size_of::<Adapter<W>>() as u64 + 2 * Crc32::RAM_BYTES;
     let rams = (Node::<W>::ram_bytes(config) + rails * Input::<W>::ram_bytes(config))
         .min(rails * (empty + RAMS_ON_THE_WAY * passing));
@@ -111,6 +128,8 @@ fn run_at<W: Width>(machine: &Machine, transfers: u64) -> u64 {
     let kept = u64::from(buffered) + 3 * config.completion_slots as u64;
     let listed = (LEAST_RECORDS as u64 / 2).max(RECORDS_GROWTH as u64 * kept * ports(config));
     let journals = journals(frames(config, blocks).min(listed));
-    let rails = rails * rail::<W>(config, machine.first_death() != NEVER);
+    let inner = inner_ports(config)
+        * Input::<W>::ram_bytes(config).min(2 * passing * config.fabric().leaf_size() as u64);
+    let rails = rails * (rail::<W>(config, machine.first_death() != NEVER) + inner);
     nodes.saturating_add(config.bytes + rails + journals).saturating_add(plan(transfers))
 }

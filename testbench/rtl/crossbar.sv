@@ -1,4 +1,6 @@
-// The crossbar with FIFO inputs, from docs/modules/crossbar.md.
+// The crossbar with FIFO inputs, from docs/modules/crossbar.md. Each kind has routes of its own.
+
+// A rail's only crossbar, or a spine.
 module crossbar #(
     parameter        WIDTH      = 64,
     parameter        PORTS      = 4,
@@ -9,7 +11,9 @@ module crossbar #(
     parameter        STRETCH    = 0,
     parameter        ARBITER    = 0,
     parameter [63:0] GRANT_SEED = 0,
-    parameter        SLOT       = 1
+    parameter        SLOT       = 1,
+    parameter        NODES      = PORTS,
+    parameter        LEAF       = 1
 ) (
     input  logic                     clk,
     input  logic                     rst,
@@ -25,121 +29,88 @@ module crossbar #(
     output logic [        PORTS-1:0] line_tx_last,
     input  logic [      2*PORTS-1:0] line_tx_credit
 );
-  // A beat is {last, size, data}.
-  localparam BYTES = WIDTH / 8, LANE = $clog2(BYTES), BEAT = WIDTH + LANE + 2;
+  localparam PORT = $clog2(PORTS);
+  wire [PORTS-1:0] to_group, has_port;
+  wire [PORT*PORTS-1:0] port;
 
-  logic [$clog2(SLOT):0] phase;
-  wire is_slot = SLOT == 1 || phase == 0;
-  always_ff @(posedge clk) phase <= rst || phase == SLOT - 1 ? '0 : phase + 1'b1;
-
-  // By input.
-  wire [PORTS-1:0] is_free, to_group;
-  wire [BEAT-1:0] heads[0:PORTS-1];
-  wire [LANE-1:0] starts_at[0:PORTS-1];
-  // By output.
-  wire [PORTS-1:0] may_start, is_matched;
-  wire [LANE*PORTS-1:0] free_at;
-  // Bit PORTS * output + input.
-  wire [PORTS*PORTS-1:0] requests, connects;
-
-  // A frame for the group reserves the other outputs, and takes them all at once. It flows until
-  // its input is free again.
-  logic [PORTS-1:0] reserved, flowing;
-  wire [PORTS-1:0] group_grant;
-  wire [PORTS-1:0] group_input = reserved | group_grant;
-  wire [PORTS-1:0] group_start = &(group_input | may_start & ~is_matched) ? group_input : '0;
-  wire [PORTS-1:0] still_flowing = flowing & ~is_free;
-
-  arbiter #(PORTS) group_arbiter (clk, rst, (reserved | still_flowing) == 0 ? to_group : {PORTS{1'b0}}, group_grant);
-
-  always_ff @(posedge clk) {reserved, flowing} <= rst ? '0 : {group_input & ~group_start, still_flowing | group_start};
-
-  for (genvar i = 0; i < PORTS; i = i + 1) begin : inputs
-    logic is_arriving, credit;
-    // A bit for each of the last cycles, set if a frame began to arrive in it.
-    logic [LATENCY-1:0] began;
-    // Frames that have waited out the latency.
-    logic [$clog2(DEPTH):0] ripe;
-
-    wire [LATENCY:0] ages = {began, line_rx_valid[i] && !is_arriving};
-    wire [LANE:0] size;
-    wire [BEAT-1:0] head;
-    wire [LANE-1:0] deficit;
-    wire in_frame;
-    wire is_ready = (ripe != 0 || ages[LATENCY-1]) && is_free[i] && is_slot;
-    wire [15:0] port = {head[39:32], head[47:40]};
-    wire has_port = head[31:0] == {5'b0, rail, 24'd2} && port < PORTS;
-
-    wire [PORTS-1:0] takes;
-    for (genvar o = 0; o < PORTS; o = o + 1) begin : each_output
-      assign requests[PORTS*o+i] = is_ready && has_port && port == o;
-      assign takes[o] = connects[PORTS*o+i];
-    end
-    wire starts = takes != 0 || is_ready && !has_port && !head[0];
-    wire moves = starts || in_frame;
-
-    // The frame starts when its input and all its outputs are free.
-    logic [LANE-1:0] start;
-    always @* begin
-      start = deficit;
-      for (int o = 0; o < PORTS; o = o + 1)
-        if (takes[o] && free_at[LANE*o+:LANE] > start) start = free_at[LANE*o+:LANE];
-    end
-
-    keep_size #(BYTES) sizer (line_rx_keep[BYTES*i+:BYTES], size);
-    fifo #(BEAT, DEPTH, LATENCY == 1) buffer (
-        clk, rst, line_rx_valid[i], {line_rx_last[i], size, line_rx_data[WIDTH*i+:WIDTH]}, moves, , head, );
-    line_timer #(BYTES, MAX_BEATS, STRETCH) timer (
-        clk, rst, moves, head[BEAT-1], head[WIDTH+:LANE+1], start, in_frame, is_free[i], deficit);
-
-    assign to_group[i] = is_ready && head[0];
-    assign heads[i] = head;
-    assign starts_at[i] = start;
-    assign line_rx_credit[2*i+:2] = {1'b0, credit};
-
-    always_ff @(posedge clk)
-      if (rst) {is_arriving, credit, began, ripe} <= '0;
-      else begin
-        is_arriving <= line_rx_valid[i] && !line_rx_last[i];
-        credit      <= moves;
-        began       <= ages[LATENCY-1:0];
-        ripe        <= ripe + ages[LATENCY-1] - starts;
-      end
+  for (genvar i = 0; i < PORTS; i = i + 1) begin : routes
+    wire [47:0] address = line_rx_data[WIDTH*i+:48];
+    wire [15:0] node = {address[39:32], address[47:40]};
+    assign to_group[i] = address[0];
+    assign has_port[i] = address[31:0] == {5'b0, rail, 24'd2} && node < NODES;
+    assign port[PORT*i+:PORT] = node / LEAF;
   end
 
-  for (genvar o = 0; o < PORTS; o = o + 1) begin : outputs
-    logic [$clog2(PORTS)-1:0] source, winner;
-    logic [$clog2(CREDITS):0] room;
-    logic valid, last;
-    logic [BYTES-1:0] keep;
-    logic [WIDTH-1:0] data;
+  switch_core #(WIDTH, PORTS, LATENCY, DEPTH, CREDITS, MAX_BEATS, STRETCH, ARBITER, GRANT_SEED, SLOT, 0) core (.*);
+endmodule
 
-    wire in_frame, is_idle;
-    wire is_open = may_start[o] && (reserved == 0 || reserved[o]);
-    wire [PORTS-1:0] grant;
-    wire [PORTS-1:0] connect = grant | (group_start[o] ? '0 : group_start);
+// A leaf. Its last UPLINKS ports lead to the spines.
+module leaf #(
+    parameter        WIDTH      = 64,
+    parameter        PORTS      = 4,
+    parameter        LATENCY    = 2,
+    parameter        DEPTH      = 16,
+    parameter        CREDITS    = 16,
+    parameter        MAX_BEATS  = 12,
+    parameter        STRETCH    = 0,
+    parameter        ARBITER    = 0,
+    parameter [63:0] GRANT_SEED = 0,
+    parameter        SLOT       = 1,
+    parameter        NODES      = 4,
+    parameter        LEAF       = 2,
+    parameter        UPLINKS    = 2,
+    parameter        HASH       = 0,
+    parameter [63:0] HASH_SEED  = 0,
+    parameter        LEAVES     = (NODES + LEAF - 1) / LEAF
+) (
+    input  logic                     clk,
+    input  logic                     rst,
+    input  logic [              2:0] rail,
+    input  logic [             13:0] first_node,
+    input  logic [(LEAVES+1)*UPLINKS-1:0] avoid,
+    input  logic [        PORTS-1:0] line_rx_valid,
+    input  logic [  WIDTH*PORTS-1:0] line_rx_data,
+    input  logic [WIDTH/8*PORTS-1:0] line_rx_keep,
+    input  logic [        PORTS-1:0] line_rx_last,
+    output logic [      2*PORTS-1:0] line_rx_credit,
+    output logic [        PORTS-1:0] line_tx_valid,
+    output logic [  WIDTH*PORTS-1:0] line_tx_data,
+    output logic [WIDTH/8*PORTS-1:0] line_tx_keep,
+    output logic [        PORTS-1:0] line_tx_last,
+    input  logic [      2*PORTS-1:0] line_tx_credit
+);
+  localparam PORT = $clog2(PORTS), DOWN = PORTS - UPLINKS;
+  wire [PORTS-1:0] to_group, has_port;
+  wire [PORT*PORTS-1:0] port;
+
+  for (genvar i = 0; i < PORTS; i = i + 1) begin : routes
+    wire [47:0] address = line_rx_data[WIDTH*i+:48];
+    wire [15:0] node = {address[39:32], address[47:40]}, source = first_node + i;
+    wire [15:0] near = node - first_node, target = to_group[i] ? source : node;
+    wire is_node = address[31:0] == {5'b0, rail, 24'd2} && node < NODES;
+    wire is_near = is_node && near < DOWN;
+
+    wire [31:0] mixed = ({source, target} ^ HASH_SEED[31:0]) * 32'h9e3779b1;
+    wire [31:0] hash = (mixed ^ mixed >> 15) * 32'h85ebca6b;
+    wire [15:0] key = HASH ? hash[31:16] : target;
+    wire [15:0] row = is_node ? node / LEAF : LEAVES;
+    wire [UPLINKS-1:0] avoided = avoid[UPLINKS*row+:UPLINKS];
+    logic [15:0] spine, open, seen;
     always @* begin
-      winner = 0;
-      for (int i = 0; i < PORTS; i = i + 1) if (connect[i]) winner = winner | i;
+      {open, seen} = 0;
+      spine = key % UPLINKS;
+      for (int s = 0; s < UPLINKS; s = s + 1) open = open + !avoided[s];
+      for (int s = 0; s < UPLINKS; s = s + 1)
+        if (avoided[key%UPLINKS] && !avoided[s]) begin
+          if (seen == key / UPLINKS % open) spine = s;
+          seen = seen + 1;
+        end
     end
-    wire [BEAT-1:0] beat = heads[in_frame ? source : winner];
-    wire sends = in_frame || connect != 0;
 
-    arbiter #(PORTS, ARBITER, GRANT_SEED ^ o) chooser (clk, rst, requests[PORTS*o+:PORTS] & {PORTS{is_open}}, grant);
-    line_timer #(BYTES, MAX_BEATS, STRETCH) timer (
-        clk, rst, sends, beat[BEAT-1], beat[WIDTH+:LANE+1], starts_at[winner], in_frame, is_idle, free_at[LANE*o+:LANE]);
-
-    assign may_start[o] = is_idle && is_slot && room >= MAX_BEATS;
-    assign is_matched[o] = grant != 0;
-    assign connects[PORTS*o+:PORTS] = connect;
-    assign {line_tx_valid[o], line_tx_last[o]} = {valid, last};
-    assign {line_tx_keep[BYTES*o+:BYTES], line_tx_data[WIDTH*o+:WIDTH]} = {keep, data};
-
-    always_ff @(posedge clk) begin
-      valid <= sends && !rst;
-      room  <= rst ? CREDITS : room + line_tx_credit[2*o+:2] - sends;
-      if (!in_frame) source <= winner;
-      if (sends) {last, keep, data} <= {beat[BEAT-1], ~({BYTES{1'b1}} << beat[WIDTH+:LANE+1]), beat[WIDTH-1:0]};
-    end
+    assign to_group[i] = address[0];
+    assign has_port[i] = is_near || i < DOWN && (is_node || to_group[i]);
+    assign port[PORT*i+:PORT] = is_near ? near : DOWN + spine;
   end
+
+  switch_core #(WIDTH, PORTS, LATENCY, DEPTH, CREDITS, MAX_BEATS, STRETCH, ARBITER, GRANT_SEED, SLOT, UPLINKS) core (.*);
 endmodule

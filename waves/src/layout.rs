@@ -16,7 +16,8 @@ const SEAL: Seal = Seal("[*] ", "");
 const STORY: &str = "sending_to";
 /// A layout stays quick to load. The dump's other signals are in GTKWave's own tree.
 const MOST_STORY_LINES: usize = 64;
-const MOST_NODES: usize = 4;
+const MOST_PLACES: usize = 4;
+const NUMBERED: [&str; 3] = ["node", "leaf", "spine"];
 const MOST_PORTS: usize = 8;
 
 /// The name of the cycle's number in a dump.
@@ -98,14 +99,18 @@ pub(crate) fn write(
         group(&mut text, "who sends to whom", true, lines, is_fst);
     }
 
-    let mut nodes = Vec::new();
+    // The first few nodes, leaves and spines, without their rails.
+    let mut places = Vec::new();
     for module in variables.chunk_by(|a, b| a.scope == b.scope) {
         let scope = &module[0].scope;
-        let node = scope.split('.').find(|part| part.starts_with("node"));
-        if node.is_some() && nodes.last() != Some(&node) {
-            nodes.push(node);
-        }
-        if node.is_none() || nodes.len() <= MOST_NODES {
+        let kind_of = |part: &str| NUMBERED.into_iter().find(|kind| part.starts_with(kind));
+        let place = scope.split(['.', '_']).find_map(|part| Some((kind_of(part)?, part)));
+        let is_shown = place.is_none_or(|place| {
+            let alike = places.iter().filter(|other: &&(_, _)| other.0 == place.0).count();
+            places.extend((alike < MOST_PLACES && !places.contains(&place)).then_some(place));
+            places.contains(&place)
+        });
+        if is_shown {
             let shown = module.iter().filter(|variable| {
                 variable.signal.element.as_ref().is_none_or(|port| port.0 < MOST_PORTS)
             });

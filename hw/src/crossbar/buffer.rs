@@ -212,7 +212,11 @@ impl<W: Width> Buffer<W> {
     }
 
     fn key(&self, route: Route) -> Route {
-        if self.links.is_empty() { Route::default() } else { route }
+        match route {
+            _ if self.links.is_empty() => Route::default(),
+            Route::Group(_) => Route::Group(None),
+            _ => route,
+        }
     }
 
     fn find(&self, route: Route) -> Result<usize, usize> {

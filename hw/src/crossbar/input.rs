@@ -1,7 +1,7 @@
 //! A crossbar's input: stores frames, and reads one out while it is connected.
 
 use super::buffer::Buffer;
-use super::route::{Connection, Route, Routes};
+use super::route::{Connection, Route, Router};
 use crate::link::LineTime;
 use crate::module::now_if;
 use crate::{Beat, Config, Cycle, Module, Width, signals};
@@ -39,13 +39,13 @@ pub struct Input<W: Width = u64> {
     beats: u32,
     unroutable: u64,
     high_water: u32,
-    routes: Routes,
+    router: Router,
     latency: Cycle,
     stretch: u32,
 }
 
 impl<W: Width> Input<W> {
-    pub(super) fn new(config: &Config, routes: Routes) -> Self {
+    pub(super) fn new(config: &Config, router: Router) -> Self {
         Self {
             out: InputOut::default(),
             buffer: Buffer::new(config.of::<W>()),
@@ -54,8 +54,8 @@ impl<W: Width> Input<W> {
             unroutable: 0,
             high_water: 0,
             latency: config.switch.latency,
-            stretch: config.stretch[routes.rail.index()],
-            routes,
+            stretch: config.stretch_of(router.switch),
+            router,
         }
     }
 
@@ -78,7 +78,7 @@ impl<W: Width> Input<W> {
         line_rx: &Beat<W>,
     ) -> impl Iterator<Item = Route> + use<'_, W> {
         let bypass = (self.latency == 1 && line_rx.valid() && !self.buffer.is_in_frame())
-            .then(|| self.routes.look_up(line_rx.data.part(0)))
+            .then(|| self.router.look_up(line_rx.data.part(0), now))
             .filter(|&route| self.ready_at(route).is_none());
         self.heads().filter(move |head| head.1 <= now).map(|head| head.0).chain(bypass)
     }
@@ -96,7 +96,7 @@ impl<W: Width> Input<W> {
     #[cold]
     #[inline]
     fn open(&mut self, now: Cycle, first_beat: u64) {
-        self.buffer.open(self.routes.look_up(first_beat), now + self.latency - 1);
+        self.buffer.open(self.router.look_up(first_beat, now), now + self.latency - 1);
     }
 
     #[cold]

@@ -15,6 +15,7 @@ mod input;
 mod output;
 mod route;
 mod signals;
+mod straps;
 
 pub use allocator::Allocator;
 pub use input::{Input, InputIn, InputOut};
@@ -24,8 +25,10 @@ pub use signals::{CrossbarIn, CrossbarOut};
 
 use crate::link::{LineIn, LineOut, LineTime};
 use crate::signal::Signals;
-use crate::{Config, Coverage, Cycle, Module, NOW, NodeId, Rail, Turn, Width};
-use route::Routes;
+use crate::{
+    Config, Coverage, Cycle, Fabric, Module, NOW, NodeId, Position, Rail, SwitchId, Turn, Width,
+};
+use route::Router;
 use serde::Serialize;
 
 /// What a port has done so far.
@@ -43,7 +46,7 @@ pub struct PortCounters {
     pub high_water: u32,
 }
 
-/// One rail's switch. It never drops a frame that has a port to go to.
+/// A rail's switch, or one of its leaves or spines. It never drops a frame that has a port to go to.
 #[derive(Clone, Debug)]
 pub struct Crossbar<W: Width = u64> {
     /// By port.
@@ -55,7 +58,9 @@ pub struct Crossbar<W: Width = u64> {
     /// The wires into each port's two children. They hold nothing from one cycle to the next.
     wires: Vec<(InputIn<W>, OutputIn)>,
     config: Config,
-    rail: Rail,
+    id: SwitchId,
+    /// What its straps show of the routes, if it is a leaf.
+    detours: Option<straps::Detours>,
 }
 
 impl Crossbar {
@@ -68,20 +73,27 @@ impl Crossbar {
 impl<W: Width> Crossbar<W> {
     /// The same at any width.
     pub fn with_width(config: &Config, rail: Rail) -> Self {
-        Self::with_routes(config, rail, config.nodes, (0..config.nodes as u16).collect())
+        Self::at(config, SwitchId { rail, position: Position::Alone })
     }
 
-    /// The same with so many `ports`. `routes` has the port that leads to each node.
-    pub fn with_routes(config: &Config, rail: Rail, ports: usize, routes: Vec<u16>) -> Self {
-        assert!(routes.iter().all(|&port| usize::from(port) < ports), "a route leads to no port");
-        let routes = Routes { rail, ports: routes.into() };
+    /// Any crossbar of the [fabric](Config::fabric).
+    pub fn at(config: &Config, id: SwitchId) -> Self {
+        let fabric = match id.position {
+            Position::Alone => Fabric::flat(config.nodes).into(),
+            _ => config.fabric(),
+        };
+        let (ports, nodes) = (fabric.ports(id.position), fabric.nodes_on(id.position).len());
+        let is_leaf = matches!(id.position, Position::Leaf(_));
+        let router = |input: u16| Router { fabric: fabric.clone(), switch: id, input };
+        let buffer = |port| if port < nodes { config.adapter_buffer } else { config.switch.buffer };
         Self {
-            inputs: (0..ports).map(|_| Input::new(config, routes.clone())).collect(),
-            outputs: (0..ports).map(|_| Output::new(config)).collect(),
-            allocator: Allocator::new(config, rail, ports),
+            inputs: (0..ports as u16).map(|port| Input::new(config, router(port))).collect(),
+            outputs: (0..ports).map(|port| Output::new(config, buffer(port))).collect(),
+            allocator: Allocator::new(config, id, ports, if is_leaf { nodes } else { ports }),
             wires: Vec::new(),
             config: config.clone(),
-            rail,
+            id,
+            detours: is_leaf.then(|| straps::Detours::new(fabric.clone(), id)),
         }
     }
 
@@ -101,7 +113,7 @@ impl<W: Width> Crossbar<W> {
 
     /// The wires that connect `input` along `route` at edge `now`, in place of so many `losers`.
     pub fn connection(&self, now: Cycle, input: usize, route: Route, losers: u32) -> Connection {
-        let outputs = route.outputs(input, self.outputs.len());
+        let outputs = route.outputs(input, self.allocator.down_ports());
         let free = outputs.map(|output| self.outputs[output].free(&self.inputs));
         Connection {
             valid: true,
@@ -134,7 +146,8 @@ impl<W: Width> Crossbar<W> {
             for &(input, route, losers) in self.allocator.matches() {
                 let connect = self.connection(now, input, route, losers);
                 wires[input].0.connect = connect;
-                route.outputs(input, wires.len()).for_each(|port| wires[port].1.connect = connect);
+                let outputs = route.outputs(input, self.allocator.down_ports());
+                outputs.for_each(|port| wires[port].1.connect = connect);
             }
         }
 
@@ -206,7 +219,11 @@ impl<W: Width> Module for Crossbar<W> {
     }
 
     fn straps(&self) -> impl Signals {
-        signals::Straps { rail: self.rail }
+        straps::Straps(self.id.rail, self.detours.as_ref())
+    }
+
+    fn update_straps(&mut self, now: Cycle) {
+        self.detours.iter_mut().for_each(|detours| detours.update(now));
     }
 
     fn cover(&self, inputs: &CrossbarIn<W>, cover: &mut Coverage) {
@@ -217,6 +234,7 @@ impl<W: Width> Module for Crossbar<W> {
         signals::parameters(self)
     }
 
+    /// Of one that is alone.
     fn ram_bytes(config: &Config) -> u64 {
         let port = size_of::<(Input<W>, Output, InputIn<W>, OutputIn)>() as u64
             + Input::<W>::ram_bytes(config);

@@ -37,15 +37,19 @@ pub struct Output {
     free: LineTime,
     credits: Credits,
     counters: PortCounters,
+    /// The sum of its frames' ends, less that of their starts.
+    busy: u64,
 }
 
 impl Output {
-    pub(super) fn new(config: &Config) -> Self {
+    /// Its far end has a buffer of so many beats.
+    pub(super) fn new(config: &Config, buffer: u32) -> Self {
         Self {
             source: None,
             free: LineTime(0),
-            credits: Credits::new(config.adapter_buffer, config.max_beats()),
+            credits: Credits::new(buffer, config.max_beats()),
             counters: PortCounters::default(),
+            busy: 0,
         }
     }
 
@@ -62,6 +66,15 @@ impl Output {
         let mut credits = self.credits;
         self.source.inspect(|_| credits.spend());
         self.free(inputs).cycle() <= now && credits.allow_frame()
+    }
+
+    /// The time that its frames and their gaps have taken before cycle `end`, its next.
+    pub fn busy(&self, end: Cycle) -> LineTime {
+        let end = LineTime::of(end).0;
+        LineTime(match self.source {
+            Some(_) => self.busy.wrapping_add(end),
+            None => self.busy - self.free.0.saturating_sub(end),
+        })
     }
 
     pub(super) fn counters(&self) -> PortCounters {
@@ -87,9 +100,11 @@ impl Module for Output {
         }
         if sends && free != LineTime::NEVER {
             (self.source, self.free) = (None, free);
+            self.busy = self.busy.wrapping_add(free.0);
         }
         if connect.valid {
             (self.source, self.free) = (Some(connect.input), LineTime::NEVER);
+            self.busy = self.busy.wrapping_sub(connect.start.0);
             self.counters.frames += 1;
             self.counters.wait_cycles += connect.waited;
             self.counters.arbitration_losses += u64::from(connect.losers);

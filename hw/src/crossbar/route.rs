@@ -3,7 +3,7 @@
 use crate::frame::Mac;
 use crate::link::LineTime;
 use crate::signal::{Declarations, Signals};
-use crate::{NodeId, Rail, signals};
+use crate::{Cycle, Fabric, NodeId, Position, SwitchId, signals};
 use std::sync::Arc;
 
 /// Where a frame wants to go.
@@ -12,29 +12,29 @@ pub enum Route {
     /// Its address matches no port, so it is read out and thrown away.
     #[default]
     Nowhere,
-    /// To every other port.
-    Group,
+    /// To every other port that leads down to nodes, and perhaps to this one that leads up.
+    Group(Option<u16>),
     /// To one port.
     Port(u16),
 }
 
 impl Route {
-    /// The outputs that it leads to from `input`, among so many `ports`.
+    /// The outputs that it leads to from `input`, where so many ports lead `down`.
     #[inline]
-    pub fn outputs(self, input: usize, ports: usize) -> impl Iterator<Item = usize> + Clone {
-        let range = match self {
-            Self::Nowhere => 0..0,
-            Self::Group => 0..ports,
-            Self::Port(output) => output.into()..usize::from(output) + 1,
+    pub fn outputs(self, input: usize, down: usize) -> impl Iterator<Item = usize> + Clone {
+        let (all, one) = match self {
+            Self::Nowhere => (0, None),
+            Self::Group(uplink) => (down, uplink),
+            Self::Port(output) => (0, Some(output)),
         };
-        range.filter(move |&output| self != Self::Group || output != input)
+        (0..all).filter(move |&output| output != input).chain(one.map(usize::from))
     }
 
     /// As waves and reports show it.
     pub(super) fn port(self) -> Option<NodeId> {
         match self {
             Self::Nowhere => None,
-            Self::Group => Some(NodeId::ALL),
+            Self::Group(_) => Some(NodeId::ALL),
             Self::Port(output) => Some(NodeId(output)),
         }
     }
@@ -50,20 +50,33 @@ impl Signals for Route {
     }
 }
 
-/// The routing table: the port that leads to each node.
+/// Gives each frame at one input its route.
 #[derive(Clone, Debug)]
-pub(super) struct Routes {
-    pub rail: Rail,
-    pub ports: Arc<[u16]>,
+pub(super) struct Router {
+    pub fabric: Arc<Fabric>,
+    pub switch: SwitchId,
+    pub input: u16,
 }
 
-impl Routes {
-    pub fn look_up(&self, first_beat: u64) -> Route {
-        let address = Mac::in_beat(first_beat);
-        match address.node(self.rail, self.ports.len()) {
-            Some(node) => Route::Port(self.ports[node.index()]),
-            None if address.is_group() => Route::Group,
-            None => Route::Nowhere,
+impl Router {
+    /// The route of a frame that arrives in cycle `now`. One that has come down never goes up
+    /// again, so that no chain of full buffers can close.
+    pub fn look_up(&self, first_beat: u64, now: Cycle) -> Route {
+        let (fabric, SwitchId { rail, position }) = (&self.fabric, self.switch);
+        let (address, nodes) = (Mac::in_beat(first_beat), fabric.nodes_on(position));
+        let uplink = |dst: NodeId| {
+            let src = NodeId(nodes.start as u16 + self.input);
+            (fabric.spines() != 0 && nodes.contains(&src.index()))
+                .then(|| (nodes.len() + fabric.spine(rail, src, dst, now)) as u16)
+        };
+        match (address.node(rail, fabric.nodes()), position) {
+            (None, _) if address.is_group() => Route::Group(uplink(NodeId::ALL)),
+            (None, _) => Route::Nowhere,
+            (Some(node), Position::Spine(_)) => Route::Port(fabric.leaf_of(node) as u16),
+            (Some(node), _) if nodes.contains(&node.index()) => {
+                Route::Port(node.0 - nodes.start as u16)
+            }
+            (Some(node), _) => uplink(node).map_or(Route::Nowhere, Route::Port),
         }
     }
 }

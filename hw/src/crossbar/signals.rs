@@ -6,18 +6,13 @@ use crate::link::{LineIn, LineOut, LineTime};
 use crate::load::value;
 use crate::primitives::stream_seed;
 use crate::signal::{Declarations, Lend, Load, Signals};
-use crate::{Config, Coverage, Module, NodeId, Policy, Queues, Rail, Width, signals};
+use crate::{Config, Coverage, Module, NodeId, Policy, Position, Queues, Width, signals};
 
 signals! {
     /// The inputs of a [`Crossbar`].
     pub struct CrossbarIn<'a, W> {
         /// For each port:
         fields: &'a [LineIn<W>],
-    }
-
-    pub(super) struct Straps {
-        /// Its rail, from 0.
-        rail: Rail,
     }
 
     struct PortRegisters {
@@ -124,21 +119,35 @@ impl<W: Width> Signals for Registers<'_, W> {
 }
 
 pub(super) fn parameters<W: Width>(crossbar: &Crossbar<W>) -> Vec<(&'static str, u64)> {
-    let (config, rail, switch) = (&crossbar.config, crossbar.rail, &crossbar.config.switch);
+    let (config, id, switch) = (&crossbar.config, crossbar.id, &crossbar.config.switch);
+    let is_spine = matches!(id.position, Position::Spine(_));
     let mut list = vec![
         ("PORTS", crossbar.inputs.len() as u64),
         ("LATENCY", switch.latency),
         ("DEPTH", switch.buffer.into()),
-        ("CREDITS", config.adapter_buffer.into()),
+        ("CREDITS", if is_spine { switch.buffer } else { config.adapter_buffer }.into()),
         ("MAX_BEATS", config.max_beats().into()),
-        ("STRETCH", config.stretch[rail.index()].into()),
+        ("STRETCH", config.stretch_of(id).into()),
         ("VOQ", (switch.queues == Queues::Voq).into()),
         ("ARBITER", switch.arbiter as u64),
         ("ITERATIONS", switch.iterations.into()),
         ("SLOT", switch.slot),
     ];
+    if id.position != Position::Alone {
+        let fabric = config.fabric();
+        list.extend([("NODES", fabric.nodes() as u64), ("LEAF", fabric.leaf_size() as u64)]);
+        if !is_spine {
+            list.push(("UPLINKS", fabric.spines() as u64));
+            list.extend(
+                fabric
+                    .hash_seed()
+                    .into_iter()
+                    .flat_map(|seed| [("HASH", 1), ("HASH_SEED", seed.into())]),
+            );
+        }
+    }
     let (is_voq, is_random) = (switch.queues == Queues::Voq, switch.arbiter == Policy::Random);
-    let seed = |side| stream_seed(Allocator::seed(config, rail), side);
+    let seed = |side| stream_seed(Allocator::seed(config, id), side);
     list.extend(is_random.then(|| ("GRANT_SEED", seed("grant"))));
     list.extend((is_random && is_voq).then(|| ("ACCEPT_SEED", seed("accept"))));
     Config::parameters::<W>(list, false)
@@ -149,6 +158,9 @@ pub(super) fn cover<W: Width>(crossbar: &Crossbar<W>, lines: &CrossbarIn<W>, cov
     let any = |test: &dyn Fn(usize) -> bool| (0..crossbar.inputs.len()).any(test);
     let input = |port: usize| crossbar.inputs[port].outputs();
     let moves = |port: usize, route: Route| input(port).beat.valid() && input(port).route == route;
+    let climbs = |port: usize| {
+        input(port).beat.valid() && matches!(input(port).route, Route::Group(Some(_)))
+    };
     let lacks_credits = |port: usize| !crossbar.outputs[port].outputs().has_credits;
     let ready = |port: usize| crossbar.inputs[port].heads().filter(|head| head.1 <= now).count();
     let is_nearly_full = |port| input(port).held + config.max_beats() > config.switch.buffer;
@@ -158,7 +170,7 @@ pub(super) fn cover<W: Width>(crossbar: &Crossbar<W>, lines: &CrossbarIn<W>, cov
     );
     cover.point("frame_to_its_own_port", any(&|port| moves(port, Route::Port(port as u16))));
     cover.point("frame_to_nowhere", any(&|port| moves(port, Route::Nowhere)));
-    cover.point("group_frame", any(&|port| moves(port, Route::Group)));
+    cover.point("group_frame", any(&|port| moves(port, Route::Group(None)) || climbs(port)));
     cover.point("group_frame_waits", allocator.reserved().is_some());
     cover.point("contention", any(&|port| allocator.requests(port) > 1));
     cover.point(
@@ -168,6 +180,17 @@ pub(super) fn cover<W: Width>(crossbar: &Crossbar<W>, lines: &CrossbarIn<W>, cov
     cover.point("frame_behind_a_frame", any(&|port| input(port).beat.last() && ready(port) != 0));
     cover.point("input_is_full", any(&is_nearly_full));
     cover.point("two_credits_at_once", lines.fields.iter().any(|line| line.line_tx_credit == 2));
+    if let Some(detours) = &crossbar.detours {
+        let is_uplink = |port: usize| port >= allocator.down_ports();
+        let goes_up = any(&|port| is_uplink(port) && crossbar.source(port).beat.valid());
+        cover.point("frame_goes_up", goes_up);
+        cover.point("frame_goes_up_past_a_dead_link", goes_up && detours.any());
+        cover.point(
+            "group_frame_comes_down",
+            any(&|port| is_uplink(port) && moves(port, Route::Group(None))),
+        );
+        cover.point("group_frame_waits_for_its_uplink", allocator.climbing().is_some());
+    }
     if config.switch.queues == Queues::Voq {
         cover.point("several_queues_are_ready", any(&|port| ready(port) > 1));
     }

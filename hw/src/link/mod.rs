@@ -1,4 +1,4 @@
-//! The link between an adapter and its crossbar port: two delay lines, each with a credit wire.
+//! The link at a crossbar's port: two delay lines, each with a credit wire.
 
 mod noise;
 mod pace;
@@ -54,9 +54,9 @@ impl<W: Width> LineIn<W> {
 /// An end of a link.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum End {
-    /// The adapter's.
+    /// The adapter's, or a spine's.
     Node,
-    /// The crossbar's.
+    /// The crossbar's that has the nodes.
     Switch,
 }
 

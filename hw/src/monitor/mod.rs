@@ -95,12 +95,15 @@ impl Monitors {
     /// Attaches to `signals`. Lines must keep `gap_bytes` between frames: Ethernet's figure is
     /// [`GAP_BYTES`](crate::frame::GAP_BYTES).
     pub fn new(signals: &[Signal], gap_bytes: u32) -> Self {
-        Self::attach(signals, streams::Settings { gap_bytes, credits: None, checks_inputs: true })
+        Self::attach(
+            signals,
+            streams::Settings { gap_bytes, credits: &|_| None, checks_inputs: true },
+        )
     }
 
     /// Only those that blame the module itself, for one that shows no registers. It starts with
-    /// so many `credits` for each stream that it sends.
-    pub fn of_outputs(signals: &[Signal], credits: Option<u64>) -> Self {
+    /// so many `credits` for the stream that it sends on each port.
+    pub fn of_outputs(signals: &[Signal], credits: &dyn Fn(usize) -> Option<u64>) -> Self {
         let gap_bytes = crate::frame::GAP_BYTES;
         Self::attach(signals, streams::Settings { gap_bytes, credits, checks_inputs: false })
     }

@@ -5,10 +5,10 @@ use crate::Cycle;
 use crate::signal::{Direction, Signal};
 
 #[derive(Clone, Copy)]
-pub(super) struct Settings {
+pub(super) struct Settings<'a> {
     pub gap_bytes: u32,
-    /// A sender's credits at reset, if it does not show them.
-    pub credits: Option<u64>,
+    /// By port, a sender's credits at reset, if it does not show them.
+    pub credits: &'a dyn Fn(usize) -> Option<u64>,
     pub checks_inputs: bool,
 }
 
@@ -63,7 +63,7 @@ pub(super) fn attach(
             count,
             sends,
             outstanding: 0,
-            total: credits.filter(|_| sends),
+            total: credits(signal.element.as_ref().map_or(0, |port| port.0)).filter(|_| sends),
         }));
     }
     monitors.into_iter()

@@ -1,8 +1,10 @@
 //! The CPU (40 in FIG. 2): runs the firmware, one timed action after another.
 
 use super::adapter::host_interface::{COMMAND_SLOTS, Command};
+use super::background::{Background, Births};
 use super::firmware::{Firmware, Host, Queue};
 use crate::frame::Descriptor;
+use crate::module::earlier;
 use crate::primitives::RoundRobin;
 use crate::signal::{Rails, Signals};
 use crate::{Config, Cycle, Module, NEVER, NOW, Rail, Stages, signals, states};
@@ -103,6 +105,7 @@ pub struct Cpu {
     halts_at: Cycle,
     host: Host,
     firmware: Box<dyn Firmware>,
+    background: Option<Box<Background>>,
 }
 
 impl Cpu {
@@ -125,7 +128,24 @@ impl Cpu {
             halts_at: life.end,
             host: Host::new(config),
             firmware,
+            background: None,
         }
+    }
+
+    /// The same, and another job sends full frames on each rail while the firmware runs.
+    pub fn with_background(self, config: &Config, births: Vec<Births>) -> Self {
+        Self { background: Some(Box::new(Background::new(config, births))), ..self }
+    }
+
+    /// Whether the firmware will do nothing more, unless it hears of something.
+    pub fn is_finished(&self) -> bool {
+        let has_commands = |_, queues: &[Queue; 2]| {
+            queues.iter().any(|queue| queue.in_adapter + queue.backlog.len() != 0)
+        };
+        self.state == CpuState::Halted
+            || self.state != CpuState::Reset
+                && self.host.timer.is_none()
+                && self.rails_where(has_commands) == 0
     }
 
     /// What it spends its time on.
@@ -146,6 +166,20 @@ impl Cpu {
 
     /// Its `wake_at`, but for its own death.
     pub fn work_at(&self) -> Option<Cycle> {
+        earlier(self.firmware_works_at(), self.next_background().map(|(born, _)| born))
+    }
+
+    /// The other job's next frame, if it is free to post one.
+    fn next_background(&self) -> Option<(Cycle, usize)> {
+        let runs = !self.post.valid && !matches!(self.state, CpuState::Reset | CpuState::Halted);
+        self.background.as_ref().filter(|_| runs)?.next(&self.host.queues)
+    }
+
+    fn is_background(&self, frame: &Descriptor) -> bool {
+        self.background.as_ref().is_some_and(|background| background.owns(frame))
+    }
+
+    fn firmware_works_at(&self) -> Option<Cycle> {
         match self.state {
             _ if self.completion_ready.0 != 0 => NOW,
             CpuState::Halted => None,
@@ -158,10 +192,11 @@ impl Cpu {
 
     /// The rails for which it has commands still to write.
     pub fn backlog(&self) -> Rails {
-        let waiting = self.rails_where(|[normal, urgent]| {
+        let waiting = self.rails_where(|_, [normal, urgent]| {
             !normal.backlog.is_empty() || !urgent.backlog.is_empty()
         });
-        Rails(waiting | if self.post.valid { self.post.rail.bit() } else { 0 })
+        let posts = self.post.valid && !self.is_background(&self.post.fields.fields);
+        Rails(waiting | if posts { self.post.rail.bit() } else { 0 })
     }
 
     /// The completion that the firmware heard of at edge `now`, its last, with the rail.
@@ -169,17 +204,18 @@ impl Cpu {
         (self.heard.0 == now).then_some((self.heard.1, &self.completion))
     }
 
-    fn rails_where(&self, test: impl Fn(&[Queue; 2]) -> bool) -> u8 {
+    fn rails_where(&self, test: impl Fn(usize, &[Queue; 2]) -> bool) -> u8 {
         self.host
             .queues
             .iter()
             .enumerate()
-            .map(|(rail, queues)| u8::from(test(queues)) << rail)
+            .map(|(rail, queues)| u8::from(test(rail, queues)) << rail)
             .sum()
     }
 
     /// Ends the present action, unless it is a post that must wait for the one before.
     fn finish(&mut self) -> bool {
+        let is_background = self.is_background(&self.completion);
         let (host, rail) = (&mut self.host, self.rail);
         match self.state {
             CpuState::Posting if self.post.valid => return false,
@@ -191,6 +227,7 @@ impl Cpu {
                     Post { valid: true, rail, fields: Command { urgent: self.urgent, fields } };
             }
             CpuState::Reset => self.firmware.start(host),
+            CpuState::Completion if is_background => {}
             CpuState::Completion => {
                 self.heard = (host.now, rail);
                 self.firmware.frame(host, rail, &self.completion);
@@ -206,9 +243,12 @@ impl Cpu {
     /// Chooses a command to post: urgent ones first, and only where a slot is free.
     fn next_post(&mut self) -> Option<(CpuState, usize)> {
         [true, false].into_iter().find_map(|urgent| {
-            let ready = self.rails_where(|queues| {
+            let background = self.background.as_ref().filter(|_| urgent);
+            let ready = self.rails_where(|rail, queues| {
                 let queue = &queues[usize::from(urgent)];
-                !queue.backlog.is_empty() && queue.in_adapter < COMMAND_SLOTS
+                !queue.backlog.is_empty()
+                    && queue.in_adapter + background.map_or(0, |job| job.in_adapter(rail))
+                        < COMMAND_SLOTS
             });
             self.urgent = urgent;
             Some((CpuState::Posting, self.post_arbiter.grant(&[ready.into()])?))
@@ -263,6 +303,9 @@ impl Module for Cpu {
         if self.completion_ready.0 != 0 {
             self.completion = completion;
             notices.completions.0 &= !std::mem::take(&mut self.completion_ready).0;
+            if self.state == CpuState::Completion && self.is_background(&completion) {
+                self.busy_cycles -= std::mem::replace(&mut self.until, now) - now;
+            }
         }
         if now >= self.halts_at || self.host.fault.is_some() {
             self.state = CpuState::Halted;
@@ -277,12 +320,24 @@ impl Module for Cpu {
         }
         self.dropped.0 |= notices.dropped.0;
         for rail in notices.retired.each() {
-            self.host.queues[rail][usize::from(notices.retired_urgent.0 >> rail & 1)].in_adapter -=
-                1;
+            let urgent = notices.retired_urgent.0 >> rail & 1 == 1;
+            if urgent && self.background.as_mut().is_some_and(|job| job.retire(rail)) {
+                continue;
+            }
+            self.host.queues[rail][usize::from(urgent)].in_adapter -= 1;
             self.firmware.sent(&mut self.host, Rail(rail as u8));
         }
         if self.until <= now && self.finish() {
             self.begin(now, &notices);
+        }
+        let next = self.next_background().filter(|&(born, _)| born <= now);
+        if let Some(((_, rail), job)) = next.zip(self.background.as_mut()) {
+            let fields = job.take(rail, self.host.queues[rail][1].in_adapter);
+            self.post = Post {
+                valid: true,
+                rail: Rail(rail as u8),
+                fields: Command { urgent: true, fields },
+            };
         }
     }
 

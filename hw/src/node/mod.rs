@@ -2,6 +2,7 @@
 //! controller.
 
 pub mod adapter;
+mod background;
 pub mod cpu;
 mod firmware;
 pub mod io_adapter;
@@ -10,6 +11,7 @@ mod pages;
 pub mod system_controller;
 pub mod wires;
 
+pub use background::{BATCH, Births};
 pub use firmware::{Firmware, Host};
 pub use pages::{Image, Pages};
 

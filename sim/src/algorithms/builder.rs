@@ -14,6 +14,8 @@ pub(crate) const EVERYONE: Rank = Rank::MAX;
 pub(crate) struct Builder {
     pub nodes: usize,
     pub rails: usize,
+    /// The nodes on a full leaf.
+    leaf: usize,
     pub rounds: usize,
     /// Blocks in one copy.
     pub blocks: usize,
@@ -25,12 +27,13 @@ pub(crate) struct Builder {
 }
 
 impl Builder {
-    pub fn new(shape: Shape, rounds: u64, blocks: u64, copies: u64) -> Self {
+    pub fn new(shape: Shape, leaf: usize, rounds: u64, blocks: u64, copies: u64) -> Self {
         let cut = Blocks::new(shape.bytes, (blocks * copies) as u32);
         let (nodes, rails) = (shape.nodes, shape.rails);
         Self {
             nodes,
             rails,
+            leaf,
             rounds: rounds as usize,
             blocks: blocks as usize,
             copies: copies as u32,
@@ -39,6 +42,15 @@ impl Builder {
             repeated: Rounds::ONE,
             transfers: Vec::new(),
         }
+    }
+
+    /// The ranks on each leaf, lowest first. So the first leaf is the root's, and starts with it.
+    pub fn leaves(&self) -> Vec<Vec<Rank>> {
+        let (root, count) = (self.shape.root.index(), self.nodes.div_ceil(self.leaf));
+        let mut leaves = vec![Vec::new(); count];
+        (0..self.nodes).for_each(|rank| leaves[(rank + root) % self.nodes / self.leaf].push(rank));
+        leaves.rotate_left(root / self.leaf);
+        leaves
     }
 
     /// The blocks that hold a byte. An algorithm with as many blocks as nodes loops over these, so

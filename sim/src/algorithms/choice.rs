@@ -6,7 +6,7 @@ use crate::Result;
 use crate::cost::Estimate;
 use crate::error::ensure;
 use crate::schedule::{MAX_BLOCKS, Schedule, Shape};
-use railcast_hw::Config;
+use railcast_hw::{Config, Fabric};
 
 /// What is asked for. The search chooses the rest.
 #[derive(Clone, Copy, Debug)]
@@ -26,6 +26,8 @@ pub struct Choice {
     /// Interleaved copies, or 1.
     pub copies: u64,
     pub(super) shape: Shape,
+    /// The nodes on a full leaf.
+    pub(super) leaf: usize,
 }
 
 impl Choice {
@@ -39,7 +41,18 @@ impl Choice {
             rounds: if algorithm.is_pipelined() { 1 + more.div_ceil(two - one) } else { 1 },
             copies,
             shape,
+            leaf: shape.nodes,
         }
+    }
+
+    /// The same for `fabric`, in place of one crossbar for each rail.
+    pub fn on(self, fabric: &Fabric) -> Self {
+        Self { leaf: fabric.leaf_size(), ..self }
+    }
+
+    /// The same with at least `blocks`, in `copies`.
+    pub(super) fn refit(self, blocks: u64, copies: u64) -> Self {
+        Self { leaf: self.leaf, ..Self::fit(self.algorithm, self.shape, blocks, copies) }
     }
 
     /// What `request` asks for, with whatever it leaves open chosen for `config`. Also returns
@@ -105,8 +118,13 @@ impl Choice {
 
     /// Writes its schedule.
     pub fn schedule(&self) -> Schedule {
-        let mut builder =
-            Builder::new(self.shape, self.rounds, self.blocks() / self.copies, self.copies);
+        let mut builder = Builder::new(
+            self.shape,
+            self.leaf,
+            self.rounds,
+            self.blocks() / self.copies,
+            self.copies,
+        );
         (self.algorithm.build)(&mut builder);
         builder.finish()
     }

@@ -13,6 +13,7 @@ mod direct;
 mod double_tree;
 mod exchange;
 mod grouped_exchange;
+mod leaf_trees;
 mod multicast;
 mod pipelined_exchange;
 mod rotation;
@@ -36,6 +37,7 @@ pub static ALL: &[&Algorithm] = &[
     &pipelined_exchange::ALGORITHM,
     &grouped_exchange::ALGORITHM,
     &trees::ALGORITHM,
+    &leaf_trees::ALGORITHM,
     &rotation::ALGORITHM,
     &cube::ALGORITHM,
     &binomial::ALGORITHM,

@@ -1,5 +1,6 @@
 //! Finds the best algorithm and block count by the cost model, without trial runs.
 
+use super::leaf_trees::ALGORITHM as LEAF_TREES;
 use super::{ALL, Algorithm, Choice, Kind, Request};
 use crate::Result;
 use crate::cost::{Costs, Estimate};
@@ -67,6 +68,7 @@ impl<'a> Search<'a> {
             .blocks
             .unwrap_or(self.shape.bytes.div_ceil(self.costs.least_block()).min(MAX_BLOCKS / 2));
         Choice::fit(algorithm, self.shape, blocks, self.request.copies.unwrap_or(1))
+            .on(&self.costs.fabric)
     }
 
     pub fn best_algorithm(&mut self) -> Result<Choice> {
@@ -74,6 +76,9 @@ impl<'a> Search<'a> {
         let mut starts: Vec<_> = ALL
             .iter()
             .filter(|algorithm| algorithm.kind != Kind::Hardware)
+            .filter(|algorithm| {
+                self.costs.fabric.spines() != 0 || algorithm.name != LEAF_TREES.name
+            })
             .map(|algorithm| self.start(algorithm))
             .collect();
         starts.retain(|start| {
@@ -118,10 +123,7 @@ impl<'a> Search<'a> {
                 .into_iter()
                 .filter(|&copies| 1 < copies && copies <= start.rounds)
             {
-                let next = self.descend(
-                    Choice::fit(start.algorithm, self.shape, start.blocks(), copies),
-                    rival,
-                )?;
+                let next = self.descend(start.refit(start.blocks(), copies), rival)?;
                 best = cheaper(best, next);
             }
         }
@@ -135,9 +137,7 @@ impl<'a> Search<'a> {
             return Ok(best);
         }
         let (shape, frame) = (self.shape, self.costs.max_data);
-        let sized = move |bytes: u64| {
-            Choice::fit(start.algorithm, shape, shape.bytes.div_ceil(bytes), start.copies)
-        };
+        let sized = move |bytes: u64| start.refit(shape.bytes.div_ceil(bytes), start.copies);
         // Where a probe is costly, blocks that are large already grow in longer strides.
         let is_costly = Choice { rounds: 2, ..start }.transfers() > PROBE_TRANSFERS;
         let growing = |first: u64| {

@@ -15,7 +15,7 @@ pub struct Args {
     /// The machine whose crossbar it is: patent, 100g or 400g
     #[arg(long, value_name = "NAME", default_value = "patent")]
     preset: String,
-    /// Ports of the crossbar
+    /// Ports of the crossbar, or of the fabric
     #[arg(long, value_name = "N", default_value_t = 16, value_parser = clap::value_parser!(u64).range(2..=railcast::hw::MAX_NODES as u64))]
     ports: u64,
     /// What each source offers, as a share of the line rate; several give a curve
@@ -36,7 +36,7 @@ pub struct Args {
     /// Seeds the sources and the random arbiters
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
-    /// Set a switch.* or link.* key, or adapter.buffer for the sinks' credits
+    /// Set a switch.*, fabric.* or link.* key, or adapter.buffer for the sinks' credits
     #[arg(long, value_name = "KEY=VALUE")]
     set: Vec<String>,
     /// Print JSON: an object, or an array for several loads
@@ -58,11 +58,21 @@ pub fn main(args: &Args, out: &mut dyn Write) -> Result<Passed> {
     for setting in &args.set {
         scenario.assign(setting)?;
         let key = scenario.key(setting.split('=').next().unwrap_or_default())?.name;
-        let matters = ["switch.", "link.", "adapter.buffer", "seed", "preset"]
-            .iter()
-            .any(|prefix| key.starts_with(prefix));
+        let matters = [
+            "switch.",
+            "link.",
+            "fabric.leaf",
+            "fabric.spines",
+            "fabric.routing",
+            "adapter.buffer",
+            "seed",
+            "preset",
+        ]
+        .iter()
+        .any(|prefix| key.starts_with(prefix));
         ensure!(matters, "{key} has no effect on a crossbar alone");
     }
+    console::warn(&Vec::from_iter(scenario.idle_fabric()));
     let limits = Limits { max_memory: args.max_memory };
     let traffic = |&load: &f64| Traffic {
         pattern: args.pattern,

@@ -72,7 +72,8 @@ pub fn main(args: &Args, out: &mut dyn Write) -> Result<Passed> {
 
     let failure = if args.stress {
         let (node, rail) = (instance.node.unwrap_or_default(), instance.rail.unwrap_or_default());
-        let stress = Stress { seed: scenario.seed, cycles: args.cycles, node, rail };
+        let position = instance.position.unwrap_or_default();
+        let stress = Stress { seed: scenario.seed, cycles: args.cycles, node, rail, position };
         console::watch(|_, interrupt| {
             stress.record(&machine.config, scope, &mut vectors, interrupt)
         })

@@ -22,7 +22,8 @@ pub(super) struct Contract {
 
 impl Contract {
     pub fn new(config: &Config) -> Self {
-        let (nodes, bytes, max_data) = (config.nodes, config.bytes, config.max_data().into());
+        let (nodes, bytes, max_data) =
+            (config.nodes, config.writable_bytes(), config.max_data().into());
         Self { breach: None, commands: Default::default(), nodes, bytes, max_data }
     }
 

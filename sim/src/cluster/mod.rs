@@ -6,20 +6,30 @@ mod replace;
 mod station;
 mod switch;
 mod tap;
+mod wiring;
 mod workload;
 
 pub(crate) use remains::{NodeRemains, SwitchRemains, remains};
 pub(crate) use replace::{Replacements, Slot};
 pub(crate) use station::{Hardware, Station};
-pub(crate) use switch::{CROSSBAR, Switch};
+pub(crate) use switch::{Switch, site_of};
 pub(crate) use tap::{Tap, Watch};
+pub(crate) use wiring::{Cable, wire};
 pub(crate) use workload::Workload;
 
 use crate::kernel::Kernel;
-use railcast_hw::{Cycle, Site, Turn};
+use railcast_hw::{Cycle, Position, Site, SwitchId, Turn, Width};
 
-/// The nodes by number, and the crossbars by rail.
+/// The nodes by number, and the crossbars in the order of [`Fabric::switches`](railcast_hw::Fabric).
 pub(crate) type Cluster<W> = Kernel<Station<W>, Switch<W>>;
+
+impl<W: Width> Cluster<W> {
+    pub fn switch(&self, id: SwitchId) -> &Switch<W> {
+        let side =
+            if matches!(id.position, Position::Spine(_)) { &self.spines } else { &self.switches };
+        &side.components[side.components.partition_point(|switch| switch.id < id)]
+    }
+}
 
 /// When a foreign module did what ends the run, which module that was, and what it did.
 pub(crate) type Breach = (Cycle, Site, String);

@@ -6,7 +6,7 @@ use railcast_hw::crossbar::{Crossbar, PortCounters};
 use railcast_hw::node::Pages;
 use railcast_hw::node::cpu::Cpu;
 use railcast_hw::primitives::Mark;
-use railcast_hw::{Cycle, NodeId, Width};
+use railcast_hw::{Cycle, NodeId, SwitchId, Width};
 
 pub(crate) struct NodeRemains {
     pub journal: Journal,
@@ -17,7 +17,10 @@ pub(crate) struct NodeRemains {
 }
 
 pub(crate) struct SwitchRemains {
+    pub id: SwitchId,
     pub counters: Vec<PortCounters>,
+    /// As [`Switch::uses`] has it.
+    pub uses: Vec<f64>,
     /// As [`Crossbar::waiting`] has it.
     pub waiting: Vec<(NodeId, NodeId, Cycle)>,
 }
@@ -37,11 +40,12 @@ pub(crate) fn remains<W: Width>(cluster: Cluster<W>) -> (Vec<NodeRemains>, Vec<S
         };
         NodeRemains { journal: station.journal, cpu, buffer: memory.into_pages(), marks }
     };
-    let switch = |switch: Switch<W>| SwitchRemains {
+    let switch = |switch: &Switch<W>| SwitchRemains {
+        id: switch.id,
+        uses: switch.uses(end),
         counters: switch.counters(),
         waiting: switch.crossbar.stock().into_iter().flat_map(Crossbar::waiting).collect(),
     };
-    let (endpoints, switches) = cluster.into_components();
-    let switches = switches.into_iter().map(switch).collect();
-    (endpoints.into_iter().map(node).collect(), switches)
+    let switches = cluster.all_switches().map(switch).collect();
+    (cluster.endpoints.components.into_iter().map(node).collect(), switches)
 }

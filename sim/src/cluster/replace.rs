@@ -17,6 +17,7 @@ pub(crate) trait Foreign<M: Module>: Send {
     fn cover(&self, inputs: &M::In<'_>, cover: &mut Coverage);
     fn failure(&self) -> Option<(Cycle, &str)>;
     fn finish(&self, end: Cycle);
+    fn update_straps(&mut self, now: Cycle);
     fn parameters(&self) -> Vec<(&'static str, u64)>;
     fn marks(&self) -> Vec<Mark>;
 }
@@ -73,6 +74,10 @@ where
 
     fn finish(&self, end: Cycle) {
         self.0.finish(end);
+    }
+
+    fn update_straps(&mut self, now: Cycle) {
+        self.0.update_straps(now);
     }
 
     fn parameters(&self) -> Vec<(&'static str, u64)> {
@@ -132,6 +137,10 @@ impl<M: Module> Module for Slot<M> {
 
     fn straps(&self) -> impl Signals {
         Inner(self, Group::Straps)
+    }
+
+    fn update_straps(&mut self, now: Cycle) {
+        either!(self, update_straps(now))
     }
 
     fn registers(&self) -> impl Signals {

@@ -1,17 +1,33 @@
 //! A crossbar as a component of the kernel.
 
-use super::{Breach, Order, Slot, Tap};
+use super::{Breach, Order, Replacements, Slot, Tap};
 use crate::fast;
 use crate::kernel::{Component, Ports, Rest};
 use railcast_hw::crossbar::{Crossbar, CrossbarIn, PortCounters};
-use railcast_hw::link::{LineIn, LineOut};
-use railcast_hw::{Cycle, Module, NEVER, Site, Width};
+use railcast_hw::link::{LineIn, LineOut, LineTime};
+use railcast_hw::{Config, Cycle, Fabric, Module, NEVER, Parts, Position, Site, SwitchId, Width};
 use std::ops::Range;
+use std::sync::Arc;
 
-/// A crossbar is the only module of its switch.
-pub(crate) const CROSSBAR: Site = Site { adapter: None, name: "crossbar" };
+/// A crossbar is the only module of its switch. A leaf has more straps, and so a name of its own.
+pub(crate) fn site_of(switch: SwitchId) -> Site {
+    let is_leaf = matches!(switch.position, Position::Leaf(_));
+    Site { adapter: None, name: if is_leaf { "leaf" } else { "crossbar" } }
+}
+
+/// What the line at one port of a foreign crossbar shows.
+#[derive(Clone, Copy, Default)]
+struct Seen {
+    counters: PortCounters,
+    /// The beats that its input holds.
+    held: u32,
+    /// The bytes of the frame that it is sending, and the time of those before.
+    sending: u32,
+    busy: LineTime,
+}
 
 pub(crate) struct Switch<W: Width> {
+    pub id: SwitchId,
     pub crossbar: Slot<Crossbar<W>>,
     pub tap: Option<Box<Tap>>,
     /// When a foreign crossbar first drove too many lines, or too few.
@@ -20,14 +36,23 @@ pub(crate) struct Switch<W: Width> {
     /// While it runs in the fast order.
     fast: Option<fast::crossbar::Order<W>>,
     inputs: Vec<LineIn<W>>,
-    /// Of a foreign crossbar, what each port's line shows, and the beats that its input holds.
-    seen: Vec<(PortCounters, u32)>,
+    seen: Vec<Seen>,
+    stretch: u32,
+    fabric: Arc<Fabric>,
 }
 
 impl<W: Width> Switch<W> {
-    pub fn new(crossbar: Slot<Crossbar<W>>, order: Order) -> Self {
+    /// `parts` may have a foreign module for it.
+    pub fn new(config: &Config, id: SwitchId, parts: Option<&Replacements>, order: Order) -> Self {
+        let stock = Crossbar::at(config, id);
         Self {
-            crossbar,
+            id,
+            crossbar: match parts {
+                Some(parts) => parts.fit(site_of(id), stock),
+                None => Slot::Stock(stock),
+            },
+            stretch: config.stretch_of(id),
+            fabric: config.fabric(),
             tap: None,
             miscounted: None,
             order,
@@ -41,14 +66,23 @@ impl<W: Width> Switch<W> {
         let miscounted =
             self.miscounted.map(|cycle| (cycle, "does not drive one line for each port"));
         let (cycle, what) = self.crossbar.failure().or(miscounted)?;
-        Some((cycle, CROSSBAR, what.to_owned()))
+        Some((cycle, site_of(self.id), what.to_owned()))
     }
 
     /// Each port's counters. Of a foreign crossbar, only `frames` and `high_water` can be seen.
     pub fn counters(&self) -> Vec<PortCounters> {
         match self.crossbar.stock() {
             Some(crossbar) => crossbar.counters().collect(),
-            None => self.seen.iter().map(|seen| seen.0).collect(),
+            None => self.seen.iter().map(|seen| seen.counters).collect(),
+        }
+    }
+
+    /// The share of the cycles before `end` that each output has spent on frames and their gaps.
+    pub fn uses(&self, end: Cycle) -> Vec<f64> {
+        let share = |busy: LineTime| (busy.0 as f64 / LineTime::of(end.max(1)).0 as f64).min(1.0);
+        match self.crossbar.stock() {
+            Some(crossbar) => crossbar.outputs.iter().map(|port| share(port.busy(end))).collect(),
+            None => self.seen.iter().map(|seen| share(seen.busy)).collect(),
         }
     }
 
@@ -57,6 +91,7 @@ impl<W: Width> Switch<W> {
         self.inputs.clear();
         self.inputs.extend(ports.links.iter_mut().map(|link| link.take(ports.end, now)));
         let inputs = CrossbarIn { fields: &self.inputs };
+        self.crossbar.update_straps(now);
         if let Some(tap) = self.tap.as_mut().filter(|tap| tap.samples(now..now + 1)) {
             tap.take(now, |tap| tap.watch(&self.crossbar, &inputs));
         }
@@ -74,10 +109,14 @@ impl<W: Width> Switch<W> {
                 ports.driven.add(port);
                 is_active = true;
             }
-            if let Some((counters, held)) = self.seen.get_mut(port) {
+            if let Some(Seen { counters, held, sending, busy }) = self.seen.get_mut(port) {
                 *held = held.saturating_sub(line.line_rx_credit.into());
                 counters.high_water = counters.high_water.max(*held);
-                counters.frames += u64::from(line.line_tx.last());
+                *sending += if line.line_tx.valid() { line.line_tx.size() } else { 0 };
+                if line.line_tx.last() {
+                    counters.frames += 1;
+                    *busy = busy.after::<W>(std::mem::take(sending), self.stretch);
+                }
                 *held += u32::from(input.line_rx.valid());
             }
         }
@@ -112,7 +151,9 @@ impl<W: Width> Component for Switch<W> {
                 (works_at, was_active || self.order != Order::Fast)
             }
         };
-        let first_sample = self.tap.as_ref().map_or(NEVER, |tap| tap.first_sample(now));
+        let first_sample = self.tap.as_ref().map_or(NEVER, |tap| {
+            tap.first_sample(now).min(self.fabric.next_reroute(self.id.rail, now))
+        });
         Rest { now, wakes_at: if stays_awake { now } else { works_at.min(first_sample) }, works_at }
     }
 }

@@ -1,6 +1,7 @@
 //! A block-level cost model of the hardware. It chooses parameters and sets timeouts. No reported
 //! time comes from it.
 
+mod background;
 mod schedule;
 
 pub(crate) use schedule::Estimate;
@@ -8,7 +9,8 @@ pub(crate) use schedule::Estimate;
 use railcast_hw::frame::{GAP_BYTES, HEADER_BYTES, frame_bytes};
 use railcast_hw::node::Node;
 use railcast_hw::node::adapter::host_interface::{BURST_FRAMES, COMMAND_SLOTS};
-use railcast_hw::{Completions, Config, Module, ONE_WORD_PER_CYCLE, Stages};
+use railcast_hw::{Completions, Config, Fabric, Module, ONE_WORD_PER_CYCLE, Stages};
+use std::sync::Arc;
 
 /// The registers on a frame's way through two nodes.
 pub(crate) const STAGES: Stages = <Node>::STAGES;
@@ -16,6 +18,7 @@ pub(crate) const STAGES: Stages = <Node>::STAGES;
 /// The hardware's times, in cycles.
 pub(crate) struct Costs {
     config: Config,
+    pub fabric: Arc<Fabric>,
     pub max_data: u64,
     /// Per word of memory.
     word: f64,
@@ -46,6 +49,7 @@ impl Costs {
     pub fn new(config: &Config) -> Self {
         Self {
             config: config.clone(),
+            fabric: config.fabric(),
             max_data: config.max_data().into(),
             word: ONE_WORD_PER_CYCLE as f64 / (config.memory_rate - config.io_rate) as f64,
             bus: config
@@ -121,6 +125,12 @@ impl Costs {
                 .max(block.first_words * (receivers * self.word).max(self.bus - 2.0))
     }
 
+    /// What a way across a spine adds to that.
+    fn spine_time(&self) -> f64 {
+        let Config { link_latency, switch, .. } = &self.config;
+        2.0 * (link_latency + switch.latency + switch.slot / 2) as f64
+    }
+
     /// What `bytes` in `blocks` take of a relay in the middle of a long broadcast.
     pub fn steady(&self, bytes: u64, blocks: u64) -> f64 {
         let block = self.block(bytes.div_ceil(blocks));
@@ -134,7 +144,9 @@ impl Costs {
     pub fn loaded_frame(&self, bytes: u64) -> (f64, f64) {
         let (block, rails) = (self.block(self.max_data), self.config.rails as f64);
         let Block { completions, frames, .. } = self.block(bytes);
-        let slowest = 1.0 + f64::from(*self.config.stretch.iter().max().unwrap_or(&0)) / 256.0;
+        let stretches = self.config.stretch.iter().chain(self.fabric.stretches.values());
+        let slowest = 1.0 + f64::from(*stretches.max().unwrap_or(&0)) / 256.0;
+        let spine = if self.fabric.spines() == 0 { 0.0 } else { self.spine_time() };
         let frame = block
             .paced
             .max(block.line * slowest)
@@ -142,7 +154,11 @@ impl Costs {
             .max(2.0 * rails * self.action * completions / frames);
         (
             frame,
-            2.0 * self.action + self.fetch(&block, rails) + block.line + self.flight(&block, rails),
+            2.0 * self.action
+                + self.fetch(&block, rails)
+                + block.line
+                + self.flight(&block, rails)
+                + spine,
         )
     }
 

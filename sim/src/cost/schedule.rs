@@ -1,8 +1,8 @@
 //! The cost of a whole schedule: its longest path, with each block taken as one piece.
 
 use super::{Block, Costs};
-use crate::schedule::{Schedule, Shape, Source};
-use railcast_hw::{MAX_RAILS, NodeId, Queues};
+use crate::schedule::{Schedule, Shape, Source, Transfer};
+use railcast_hw::{MAX_RAILS, NodeId, Position, Queues, SwitchId, Uplink};
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
@@ -73,6 +73,8 @@ struct Walk<'a> {
     schedule: &'a Schedule,
     sends: Vec<Send>,
     ports: Vec<Port>,
+    /// When each way along each uplink is free.
+    uplinks: Vec<f64>,
     block: Block,
     cpu_free: Vec<f64>,
     memory_free: Vec<f64>,
@@ -93,6 +95,7 @@ impl Costs {
             schedule,
             sends: self.sends(schedule, &self.block(bytes)),
             ports: vec![Port::default(); nodes * rails],
+            uplinks: vec![0.0; 2 * rails * self.fabric.leaves() * self.fabric.spines()],
             block: self.block(bytes),
             cpu_free: vec![0.0; nodes],
             memory_free: vec![0.0; nodes],
@@ -122,6 +125,19 @@ impl Costs {
         Estimate { cycles: walk.end, contention: walk.waited / walk.end / walk.ports.len() as f64 }
     }
 
+    /// The stretch of the slowest crossbar that `transfer` passes.
+    fn stretch(&self, transfer: &Transfer) -> u32 {
+        let (fabric, rail) = (&self.fabric, transfer.rail);
+        if fabric.stretches.is_empty() {
+            return self.config.stretch[rail.index()];
+        }
+        let far = transfer
+            .uplinks(fabric)
+            .flat_map(|(way, _)| [Position::Leaf(way.leaf), Position::Spine(way.spine)]);
+        let way = far.chain([fabric.leaf(fabric.leaf_of(transfer.src))]);
+        way.map(|position| self.config.stretch_of(SwitchId { rail, position })).max().unwrap_or(0)
+    }
+
     /// A transfer holds its ports for its link time. One of several frames takes longer if either
     /// node's memory cannot keep up with all that the node does in that step.
     fn sends(&self, schedule: &Schedule, block: &Block) -> Vec<Send> {
@@ -148,11 +164,13 @@ impl Costs {
                         / f64::from(load.ports[side][rail].max(1.0))
                 };
                 let at_once = |count: f32| f64::from(count).min(rails as f64);
-                let line = block.line * (1.0 + f64::from(self.config.stretch[rail]) / 256.0);
+                let line = block.line * (1.0 + f64::from(self.stretch(transfer)) / 256.0);
+                let is_far = self.fabric.switches_between(transfer.src, transfer.dst) > 1;
                 let busy = block.paced.max(line).max(share(sender, 0)).max(share(receiver, 1));
                 // The last frame takes only its line time, however slowly the others follow each other.
                 let flight = busy - (busy - block.line) / block.frames
-                    + self.flight(block, at_once(receiver.all[1]));
+                    + self.flight(block, at_once(receiver.all[1]))
+                    + if is_far { self.spine_time() } else { 0.0 };
                 Send {
                     fetch: self.fetch(block, at_once(sender.all[0])) as f32,
                     busy: busy.max(block.by_cpu) as f32,
@@ -223,15 +241,22 @@ impl Walk<'_> {
         }
     }
 
-    /// Outputs serve their transfers as they come. With a FIFO, one that waits holds up its input.
+    /// Outputs and uplinks serve their transfers as they come. With a FIFO, one that waits holds up its input.
     fn cross(&mut self, index: usize, time: f64) {
         let Shape { nodes, rails, .. } = self.schedule.shape();
         let (transfer, send) = (&self.schedule.transfers()[index], self.sends[index]);
         let port_of = |node: NodeId| node.index() * rails + transfer.rail.index();
-        let start = transfer
-            .receivers(nodes)
-            .map(|node| self.ports[port_of(node)].output_free)
-            .fold(time, f64::max);
+        let fabric = &self.costs.fabric;
+        let ways = || {
+            transfer.uplinks(fabric).map(|(Uplink { rail, spine, leaf }, is_down)| {
+                let link = (usize::from(leaf) * fabric.spines() + usize::from(spine)) * rails
+                    + rail.index();
+                2 * link + usize::from(is_down)
+            })
+        };
+        let outputs = transfer.receivers(nodes).map(|node| self.ports[port_of(node)].output_free);
+        let start = outputs.chain(ways().map(|way| self.uplinks[way])).fold(time, f64::max);
+        ways().for_each(|way| self.uplinks[way] = start + f64::from(send.busy));
         transfer
             .receivers(nodes)
             .for_each(|node| self.ports[port_of(node)].output_free = start + f64::from(send.busy));

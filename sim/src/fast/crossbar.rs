@@ -194,7 +194,7 @@ impl<W: Width> Order<W> {
         let (beats, out) = (&room[..count + usize::from(has_ended)], input.outputs());
         ports.driven.add(port);
         self.ports[port].input = after;
-        for index in out.route.outputs(port, self.ports.len()) {
+        for index in out.route.outputs(port, crossbar.allocator.down_ports()) {
             let (output, link) = (&mut crossbar.outputs[index], &mut *ports.links[index]);
             let times = &mut self.ports[index];
             write(output, link, end, first..after, connect, times.tail, beats);

@@ -4,9 +4,9 @@
 //! sender's link is dead. A data frame's tag holds the flags below. One that is out of the
 //! schedule's order also holds the rail that the schedule has for it.
 
-use crate::Scenario;
 use crate::cost::{Costs, Estimate};
 use crate::scenario::Machine;
+use crate::{Plan, Scenario};
 use railcast_hw::frame::Descriptor;
 use railcast_hw::node::Host;
 use railcast_hw::{Cycle, NodeId};
@@ -60,53 +60,66 @@ pub(crate) struct Recovery {
     pub trust_until: Cycle,
     pub max_retries: u32,
     pub max_data: u64,
+    /// Busy cycles without a new byte anywhere, after which no retry can be left.
+    pub patience: Cycle,
 }
 
 impl Recovery {
-    /// `plan` is a schedule's cost and the bytes of its blocks.
-    pub fn new(scenario: &Scenario, machine: &Machine, plan: Option<(Estimate, u64)>) -> Self {
-        let (config, costs) = (&machine.config, Costs::new(&machine.config));
-        let block = plan.map_or(costs.max_data, |(_, bytes)| bytes);
-        let (frame, hop) = costs.loaded_frame(block);
+    pub fn new(scenario: &Scenario, machine: &Machine, plan: Option<&Plan>) -> Self {
+        let (config, costs, keys) =
+            (&machine.config, Costs::new(&machine.config), &scenario.faults);
+        let block = plan.map_or(costs.max_data, Plan::block_bytes);
+        let ((frame, hop), crowding) =
+            (costs.loaded_frame(block), costs.crowding(&scenario.background));
         // A round trip behind full buffers, while a node may be answering all the others.
-        let queued = 8.0
-            + f64::from(config.switch.buffer + config.adapter_buffer)
-                / f64::from(config.max_beats());
-        let timeout = (2.0 * hop + queued.min(8.0 + (config.bytes / costs.max_data) as f64) * frame)
-            as Cycle
+        let switches = if costs.fabric.spines() == 0 { 1.0 } else { 3.0 };
+        let buffers = switches * f64::from(config.switch.buffer) + f64::from(config.adapter_buffer);
+        let frames = if config.has_background { u64::MAX } else { config.bytes / costs.max_data };
+        let queued = 8.0 + (buffers / f64::from(config.max_beats())).min(frames as f64);
+        let safe_timeout = (2.0 * hop + queued * frame * (crowding / 4.0).max(1.0)) as Cycle
             + config.nodes as Cycle * config.action_time;
-        // Collisions cost more than the model sees, most of all behind small buffers.
-        let trusted = plan.map_or(0.0, |(estimate, _)| {
-            estimate.cycles * if estimate.contention > 0.0 { 8.0 } else { 3.0 }
+        let trusted = plan.map_or(0.0, |plan| {
+            // Collisions cost more than the model sees, most of all behind small buffers.
+            let Estimate { cycles, contention } = plan.estimate(&costs);
+            let alone = cycles * if contention > 0.0 { 8.0 } else { 3.0 };
+            if !config.has_background {
+                return alone;
+            }
+            let steps = plan.schedule.length();
+            let in_turn = (steps * block.div_ceil(costs.max_data)) as f64 * frame * crowding;
+            alone + 2.0 * in_turn + (steps.min(config.nodes as u64) * safe_timeout) as f64
         });
+        let (timeout, silence, trust_until) = match keys.timeout {
+            Some(time) => (machine.cycles(time), 0, 0),
+            None => (
+                safe_timeout,
+                (costs.silence(block) * crowding) as Cycle,
+                trusted as Cycle + safe_timeout,
+            ),
+        };
+        // The retries outlast the wait for a new route.
+        let outage = if costs.fabric.spines() == 0 {
+            0
+        } else {
+            machine.cycles(scenario.fabric.reroute_time)
+        };
+        let retries = keys.max_retries.unwrap_or(24 * scenario.rails + outage / timeout);
+        let all_frames = config.bytes.div_ceil(costs.max_data) as f64 * config.nodes as f64;
+        let patience = timeout
+            .max(safe_timeout)
+            .saturating_add(silence)
+            .saturating_mul(3 * MOST_BACKOFF * retries.max(24))
+            .saturating_add(
+                (all_frames * costs.loaded_frame(costs.max_data).0 * crowding) as Cycle,
+            );
         Self {
-            timeout: scenario.faults.timeout.map_or(timeout, |time| machine.cycles(time)),
-            safe_timeout: timeout,
-            silence: if scenario.faults.timeout.is_some() {
-                0
-            } else {
-                costs.silence(block) as Cycle
-            },
-            trust_until: if scenario.faults.timeout.is_some() {
-                0
-            } else {
-                trusted as Cycle + timeout
-            },
-            max_retries: scenario.faults.max_retries.unwrap_or(24 * scenario.rails) as u32,
+            timeout,
+            safe_timeout,
+            silence,
+            trust_until,
+            max_retries: retries.try_into().unwrap_or(u32::MAX),
             max_data: costs.max_data,
+            patience,
         }
-    }
-
-    /// Busy cycles without a new byte anywhere, after which no retry can be left.
-    pub fn patience(&self, machine: &Machine) -> Cycle {
-        let (frame, _) = Costs::new(&machine.config).loaded_frame(self.max_data);
-        let frames =
-            machine.config.bytes.div_ceil(self.max_data) as f64 * machine.config.nodes as f64;
-        let retries = self
-            .timeout
-            .max(self.safe_timeout)
-            .saturating_add(self.silence)
-            .saturating_mul(3 * MOST_BACKOFF * u64::from(self.max_retries.max(24)));
-        retries.saturating_add((frames * frame) as Cycle)
     }
 }

@@ -76,6 +76,15 @@ impl Journal {
         open.fold(self.progress_at, Cycle::max)
     }
 
+    /// The last cycle that brought new bytes, or in which a frame of the firmware's left.
+    pub fn last_event(&self) -> Cycle {
+        let newest = self.ports.iter().filter_map(|port| port.departures.last());
+        newest
+            .filter(|frame| frame.command != 0)
+            .map(|frame| frame.cycle)
+            .fold(self.last_news(), Cycle::max)
+    }
+
     /// The departures and the arrivals that it lists.
     pub fn records(&self) -> usize {
         self.ports.iter().map(|port| port.departures.len() + port.arrivals.len()).sum()

@@ -4,8 +4,9 @@ use crate::firmware::RESENT;
 use railcast_hw::frame::{Descriptor, HEADER_BYTES, KEEP, MORE};
 use railcast_hw::monitor::{Activity, Observer};
 use railcast_hw::node::adapter::rx_control::Verdict;
-use railcast_hw::{Completions, Config, Cycle, NodeId};
+use railcast_hw::{Completions, Config, Cycle, NEVER, NodeId};
 use std::collections::{BTreeMap, VecDeque};
+use std::ops::Range;
 
 /// Why a transmit port does not send.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -14,7 +15,12 @@ pub(crate) enum Wait {
     Memory,
     Firmware,
     Idle,
+    /// It sends other traffic.
+    Background,
 }
+
+/// Cycles by [`Wait`].
+pub(crate) type Waits = [Cycle; 5];
 
 /// A frame that left an adapter.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,7 +39,7 @@ pub struct Departure {
     pub tag: u8,
     /// The frames that its port has sent before, and the cycles that it has waited so far by [`Wait`].
     pub(crate) number: u64,
-    pub(crate) waited: [Cycle; 4],
+    pub(crate) waited: Waits,
     /// Cycles for which it held the port, with its gap. The most, until it has ended.
     pub(crate) busy: u32,
 }
@@ -90,7 +96,7 @@ impl Sent {
         let beats = if frame.is_data() { config.beats(frame.size.into()) } else { 0 };
         let data = busy.saturating_sub((HEADER_BYTES / config.beat_bytes).into()).min(beats.into());
         (self.sending, self.overhead) = (self.sending + data, self.overhead + busy - data);
-        if frame.cycle + 1 < end {
+        if frame.cycle + 1 < end && (frame.command != 0 || !config.has_background) {
             self.frames += 1;
             self.resent += u64::from(frame.is_data() && frame.tag & RESENT != 0);
             self.control += u64::from(!frame.is_data());
@@ -109,7 +115,7 @@ pub(crate) struct PortLog {
     pub since: Cycle,
     pub(super) has_backlog: bool,
     /// Cycles so far by [`Wait`].
-    waited: [Cycle; 4],
+    waited: Waits,
     /// The departures that it no longer lists.
     forgotten: Sent,
     /// When the frames on their way to memory were accepted.
@@ -117,11 +123,25 @@ pub(crate) struct PortLog {
     /// The bytes of all arrivals.
     pub(super) stored: u64,
     by_command: bool,
+    /// Frames of other traffic, which it does not list: those sent, and those stored.
+    pub background: [u64; 2],
+    /// The cycles of the newest, until they count among the waits.
+    lent: Range<Cycle>,
+    /// Their data lies from here on.
+    background_offset: Option<u64>,
 }
 
 impl PortLog {
     pub(super) fn new(config: &Config) -> Self {
-        Self { by_command: config.completions == Completions::Command, ..Self::default() }
+        Self {
+            by_command: config.completions == Completions::Command,
+            background_offset: config.has_background.then(|| config.background_offset()),
+            ..Self::default()
+        }
+    }
+
+    fn is_background(&self, frame: &Descriptor) -> bool {
+        !frame.is_control() && self.background_offset.is_some_and(|first| frame.offset >= first)
     }
 
     fn wait(&self) -> Option<Wait> {
@@ -135,19 +155,20 @@ impl PortLog {
     }
 
     /// Cycles before `end` by [`Wait`].
-    pub fn waited(&self, end: Cycle) -> [Cycle; 4] {
+    pub fn waited(&self, end: Cycle) -> Waits {
         let mut waited = self.waited;
         if let Some(wait) = self.wait() {
             waited[wait as usize] += end - self.since;
         }
+        waited[Wait::Background as usize] += self.lent.end.min(end) - self.lent.start;
         waited
     }
 
     /// The cycles by [`Wait`] between the departure at `index` and the one before, if that is known.
-    pub fn waits(&self, index: usize) -> Option<[Cycle; 4]> {
+    pub fn waits(&self, index: usize) -> Option<Waits> {
         let frame = &self.departures[index];
         let before = match self.departures[..index].last() {
-            _ if frame.number == 0 => [0; 4],
+            _ if frame.number == 0 => Waits::default(),
             before => before.filter(|before| before.number + 1 == frame.number)?.waited,
         };
         Some(std::array::from_fn(|wait| frame.waited[wait] - before[wait]))
@@ -172,7 +193,10 @@ impl PortLog {
     }
 
     pub(super) fn close(&mut self, cycle: Cycle) {
-        (self.waited, self.since) = (self.waited(cycle), cycle);
+        if let Some(wait) = self.wait() {
+            self.waited[wait as usize] += cycle - self.since;
+        }
+        self.since = cycle;
     }
 }
 
@@ -181,6 +205,7 @@ impl Observer for PortLog {
         self.close(cycle);
         self.activity = activity;
         if activity == Activity::Sending {
+            (self.waited, self.lent) = (self.waited(cycle), 0..0);
             let number = self.departures.last().map_or(0, |before| before.number + 1);
             let (dst, busy) = (NodeId::ALL, u32::MAX);
             self.departures.push(Departure {
@@ -197,12 +222,22 @@ impl Observer for PortLog {
         }
     }
 
-    fn departs(&mut self, &Descriptor { peer: dst, command, tag, offset, length }: &Descriptor) {
+    fn departs(&mut self, header: &Descriptor) {
+        if self.is_background(header) {
+            self.background[0] += 1;
+            self.lent = self.departures.pop().expect("a frame has started").cycle..NEVER;
+            return;
+        }
+        let Descriptor { peer: dst, command, tag, offset, length } = *header;
         let frame = self.departures.last_mut().expect("a frame has started");
         *frame = Departure { dst, command, tag, offset, size: length as u16, ..*frame };
     }
 
     fn ends(&mut self, free: Cycle) {
+        if self.lent.end == NEVER {
+            self.lent.end = free;
+            return;
+        }
         let frame = self.departures.last_mut().expect("a frame has started");
         frame.busy = short(free - frame.cycle);
     }
@@ -217,7 +252,9 @@ impl Observer for PortLog {
 
     fn stored(&mut self, cycle: Cycle, frame: &Descriptor) {
         let storing = short(cycle - self.accepted.pop_front().unwrap_or(cycle));
-        if !frame.is_control() {
+        if self.is_background(frame) {
+            self.background[1] += 1;
+        } else if !frame.is_control() {
             let Descriptor { peer: src, offset, length, .. } = *frame;
             self.stored += length;
             self.arrivals.push(Arrival {

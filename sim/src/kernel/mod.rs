@@ -1,9 +1,9 @@
 //! Runs components on a graph of links. It knows neither what they are nor what they send.
 //!
-//! Every link joins an endpoint to a switch, and nothing crosses it in less than its latency L. So
-//! the endpoints may run until they are L cycles ahead of the switches, and then the switches until
-//! they are nearly L ahead of the endpoints. In such a window each component runs alone, on any
-//! thread. One without work is left out, and when all are, time jumps.
+//! Every link joins a switch to an endpoint or a spine, and nothing crosses it in less than its
+//! latency L. So the endpoints and the spines may run until they are L cycles ahead of the switches,
+//! and then the switches until they are nearly L ahead of them. In such a window each component runs
+//! alone, on any thread. One without work is left out, and when all are, time jumps.
 
 mod set;
 mod side;
@@ -68,6 +68,8 @@ pub(crate) enum Status {
 
 pub(crate) struct Kernel<E: Component, S: Component> {
     pub endpoints: Side<E>,
+    /// They keep step with the endpoints.
+    pub spines: Side<S>,
     /// They hold the links between windows.
     pub switches: Side<S>,
     /// Cycles of the windows in which anything had work.
@@ -79,28 +81,32 @@ pub(crate) struct Kernel<E: Component, S: Component> {
 }
 
 impl<E: Endpoint, S: Component<Width = E::Width>> Kernel<E, S> {
-    /// `links` has each link with its endpoint and its switch. A component's ports are numbered in
-    /// this order.
+    /// `links` has each link with its endpoint and its switch. The spines count on from the
+    /// endpoints. A component's ports are numbered in this order.
     pub fn new(
         endpoints: Vec<E>,
-        switches: Vec<S>,
+        [switches, spines]: [Vec<S>; 2],
         links: impl Iterator<Item = (usize, usize, Link<E::Width>)>,
         lead: Cycle,
         threads: usize,
     ) -> Self {
-        let (mut endpoints, mut switches) =
-            (Side::new(endpoints, End::Node), Side::new(switches, End::Switch));
-        for (endpoint, switch, link) in links {
-            let ports = [endpoints.next_port(endpoint), switches.next_port(switch)];
-            endpoints.plug(endpoint, ports[1], Link::default());
-            switches.plug(switch, ports[0], link);
+        let (mut endpoints, mut spines) =
+            (Side::new(endpoints, End::Node), Side::new(spines, End::Node));
+        let mut switches = Side::new(switches, End::Switch);
+        for (far, switch, link) in links {
+            let near = switches.next_port(switch);
+            let index = match far.checked_sub(endpoints.components.len()) {
+                Some(spine) => spines.plug(spine, near, Link::default()),
+                None => endpoints.plug(far, near, Link::default()),
+            };
+            switches.plug(switch, Port { component: far as u32, index }, link);
         }
-        Self { endpoints, switches, busy_cycles: 0, lead, threads, straggler: 0 }
+        Self { endpoints, spines, switches, busy_cycles: 0, lead, threads, straggler: 0 }
     }
 
-    /// The endpoints and the switches.
-    pub fn into_components(self) -> (Vec<E>, Vec<S>) {
-        (self.endpoints.components, self.switches.components)
+    /// The switches, and then the spines.
+    pub fn all_switches(&self) -> impl Iterator<Item = &S> {
+        self.switches.components.iter().chain(&self.spines.components)
     }
 
     /// The first cycle that the endpoints have not run.
@@ -113,9 +119,9 @@ impl<E: Endpoint, S: Component<Width = E::Width>> Kernel<E, S> {
         self.endpoints.now == self.switches.now
     }
 
-    /// The link at an endpoint's port.
+    /// The link at a switch's port.
     pub fn link(&self, port: Port) -> &Link<E::Width> {
-        self.switches.link(self.endpoints.peer(port))
+        self.switches.link(port)
     }
 
     /// Runs one window. With `level`, it ends with both sides at the same cycle.
@@ -126,12 +132,10 @@ impl<E: Endpoint, S: Component<Width = E::Width>> Kernel<E, S> {
         let (start, end) = (self.now(), self.switches.now + self.lead);
         let finish = self.run_stragglers(end);
         let end = finish.unwrap_or(end);
-        let mut was_busy = self.endpoints.wake(end);
+        let mut was_busy = self.endpoints.wake(end) | self.spines.wake(end);
         let threads = self.threads.min(self.endpoints.listed() / COMPONENTS_PER_THREAD);
-        self.endpoints.swap_links(&mut self.switches);
-        self.endpoints.run(end, threads);
-        self.endpoints.swap_links(&mut self.switches);
-        self.endpoints.settle(&mut self.switches);
+        self.endpoints.run_against(&mut self.switches, end, threads);
+        self.spines.run_against(&mut self.switches, end, threads);
 
         // The switches run ahead only where the run is sure to last that long.
         let straggler = self.endpoints.components.get(self.straggler);
@@ -140,7 +144,11 @@ impl<E: Endpoint, S: Component<Width = E::Width>> Kernel<E, S> {
         if switches_end > self.switches.now {
             was_busy |= self.switches.wake(switches_end);
             self.switches.run(switches_end, threads);
-            self.switches.settle(&mut self.endpoints);
+            let endpoints = self.endpoints.components.len() as u32;
+            self.switches.settle(|port| match port.component.checked_sub(endpoints) {
+                Some(component) => self.spines.hear(Port { component, ..port }),
+                None => self.endpoints.hear(port),
+            });
         }
 
         self.busy_cycles += if was_busy { end - start } else { 0 };
@@ -152,14 +160,16 @@ impl<E: Endpoint, S: Component<Width = E::Width>> Kernel<E, S> {
     }
 
     fn has_work(&self) -> bool {
-        self.endpoints.has_work() || self.switches.has_work()
+        self.endpoints.has_work() || self.switches.has_work() || self.spines.has_work()
     }
 
     /// Skips the cycles in which everything sleeps.
     fn jump(&mut self) {
-        let next =
-            [self.endpoints.next_wake(), self.switches.next_wake()].into_iter().flatten().min();
+        let wakes =
+            [self.endpoints.next_wake(), self.switches.next_wake(), self.spines.next_wake()];
+        let next = wakes.into_iter().flatten().min();
         self.endpoints.now = self.endpoints.now.max(next.unwrap_or(0));
+        self.spines.now = self.endpoints.now;
         self.switches.now = self.switches.now.max(self.endpoints.now);
     }
 

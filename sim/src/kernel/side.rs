@@ -119,13 +119,11 @@ impl<C: Component> Side<C> {
         Port { component: component as u32, index: self.peers[component].len() as u32 }
     }
 
-    pub(super) fn plug(&mut self, component: usize, peer: Port, link: Link<C::Width>) {
+    /// Gives `component` another port, and returns its index.
+    pub(super) fn plug(&mut self, component: usize, peer: Port, link: Link<C::Width>) -> u32 {
         self.peers[component].push(peer);
         self.ports[component].links.push(Box::new(link));
-    }
-
-    pub(super) fn peer(&self, port: Port) -> Port {
-        self.peers[port.component as usize][port.index as usize]
+        self.peers[component].len() as u32 - 1
     }
 
     pub(super) fn link(&self, port: Port) -> &Link<C::Width> {
@@ -172,11 +170,22 @@ impl<C: Component> Side<C> {
         self.listed.iter().any(|&component| self.ports[component].rest.works_at <= end)
     }
 
-    /// Borrows the links of the listed components from the `other` side, or gives them back.
-    pub(super) fn swap_links<D: Component<Width = C::Width>>(&mut self, other: &mut Side<D>) {
-        for &component in &self.listed {
-            swap_links(&mut self.ports[component], &self.peers[component], &mut other.ports);
-        }
+    /// Runs the listed components until `end`, with links that they borrow from the `other` side.
+    pub(super) fn run_against<D: Component<Width = C::Width>>(
+        &mut self,
+        other: &mut Side<D>,
+        end: Cycle,
+        threads: usize,
+    ) {
+        let mut swap = |own: &mut Self| {
+            for &component in &own.listed {
+                swap_links(&mut own.ports[component], &own.peers[component], &mut other.ports);
+            }
+        };
+        swap(self);
+        self.run(end, threads);
+        swap(self);
+        self.settle(|port| other.hear(port));
     }
 
     /// Runs one component alone, with borrowed links.
@@ -208,19 +217,21 @@ impl<C: Component> Side<C> {
         self.now = end;
     }
 
-    /// Lets the listed components sleep if they can, and wakes those that they have sent to.
-    pub(super) fn settle<D: Component<Width = C::Width>>(&mut self, other: &mut Side<D>) {
+    /// Wakes a component, since something is on its way to its `port`.
+    #[inline]
+    pub(super) fn hear(&mut self, Port { component, index }: Port) {
+        let ports = &mut self.ports[component as usize];
+        ports.live.add(index as usize);
+        ports.rest.works_at = 0;
+        self.working += usize::from(!std::mem::replace(&mut ports.has_work, true));
+        self.awake.add(component as usize);
+    }
+
+    /// Lets the listed components sleep if they can, and names the ports that they have `sent_to`.
+    pub(super) fn settle(&mut self, mut sent_to: impl FnMut(Port)) {
         for &component in &self.listed {
             let ports = &mut self.ports[component];
-            for Port { component: peer, index } in
-                ports.driven.iter().map(|port| self.peers[component][port])
-            {
-                let theirs = &mut other.ports[peer as usize];
-                theirs.live.add(index as usize);
-                theirs.rest.works_at = 0;
-                other.working += usize::from(!std::mem::replace(&mut theirs.has_work, true));
-                other.awake.add(peer as usize);
-            }
+            ports.driven.iter().for_each(|port| sent_to(self.peers[component][port]));
             ports.driven.clear();
 
             let Rest { wakes_at, works_at, .. } = ports.rest;

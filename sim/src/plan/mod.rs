@@ -50,7 +50,7 @@ impl Plan {
             limits.admit(footprint::plan(transfers))
         })?;
         if plan.is_algorithm() {
-            plan.warnings.extend(plan.schedule.check().into_result()?);
+            plan.warnings.extend(plan.schedule.check_on(&machine.config.fabric()).into_result()?);
         }
         Ok(plan)
     }
@@ -87,7 +87,8 @@ impl Plan {
     /// Adds the warnings on the hardware that it is for.
     pub(crate) fn on(mut self, scenario: &Scenario, machine: &Machine) -> Self {
         let host = host::shortfall(scenario, machine, &self);
-        self.warnings.extend(scenario.idle_preset().into_iter().chain(host));
+        self.warnings
+            .extend([scenario.idle_preset(), scenario.idle_fabric(), host].into_iter().flatten());
         self
     }
 
@@ -120,7 +121,7 @@ impl Plan {
             Schedule::from_csv(&text, machine.into(), scenario.blocks.map(|blocks| blocks as u32));
         let check = |schedule: Schedule| {
             admit(Self::stored_transfers(&schedule))?;
-            Self::checked(schedule)
+            Self::checked(schedule, machine)
         };
         let name = input::name(&path);
         let mut plan = read.and_then(check).map_err(|error| error.at(&name))?;
@@ -128,8 +129,9 @@ impl Plan {
         Ok(plan.on(scenario, machine))
     }
 
-    pub(crate) fn checked(schedule: Schedule) -> Result<Self> {
-        let warnings = [schedule.unread.clone(), schedule.check().into_result()?].concat();
+    pub(crate) fn checked(schedule: Schedule, machine: &Machine) -> Result<Self> {
+        let findings = schedule.check_on(&machine.config.fabric());
+        let warnings = [schedule.unread.clone(), findings.into_result()?].concat();
         Ok(Self { chosen: SCHEDULE, copies: 1, schedule, warnings, estimate: None })
     }
 }

@@ -1,6 +1,6 @@
 //! Names what limited a run, from its critical path.
 
-use super::{Causes, ControllerUse, Hop, SwitchPort};
+use super::{Causes, ControllerUse, Hop, SwitchPort, UplinkUse};
 use crate::scenario::Machine;
 use railcast_hw::{Completions, Config, Cycle, MAX_RAILS, ONE_WORD_PER_CYCLE};
 use serde::Serialize;
@@ -15,7 +15,7 @@ pub enum Bottleneck {
     Memory,
     /// The CPU's time per action.
     Cpu,
-    /// Collisions or credits at a crossbar.
+    /// Collisions or credits at a crossbar, or a full uplink.
     Switch,
     /// Fixed delays, or the waits of recovery.
     Latency,
@@ -31,6 +31,9 @@ impl std::fmt::Display for Bottleneck {
 /// lengthen it, so it outweighs the wire once it is a third as long.
 const STALL_WEIGHT: Cycle = 3;
 
+/// Blocked inputs leave an output idle at times, so one is full from this share of its time on.
+const FULL: f64 = 0.5;
+
 /// Whether full frames of a wide path are too short for the line rate: each takes whole beats,
 /// and two cycles for each word of memory that it touches.
 pub(super) fn is_short_of_words(config: &Config) -> bool {
@@ -44,11 +47,13 @@ fn is_bus_bound(config: &Config, uses: &[ControllerUse]) -> bool {
         && uses.iter().all(|usage| usage.memory_use < 0.9)
 }
 
+/// `uplink` is the fullest output that flows contend for, if that is an uplink.
 pub(super) fn name(
     machine: &Machine,
     path: &[Hop],
     uses: &[ControllerUse],
     switch_ports: &[SwitchPort],
+    uplink: Option<&UplinkUse>,
 ) -> (Bottleneck, String) {
     let causes = Causes::of(path);
     let total: Cycle = causes.named().iter().map(|cause| cause.1).sum();
@@ -75,6 +80,16 @@ pub(super) fn name(
         .iter()
         .filter(|port| port.counters.arbitration_losses > 0)
         .max_by_key(|port| port.counters.wait_cycles);
+    let slow_switch = machine
+        .config
+        .fabric()
+        .stretches
+        .iter()
+        .filter(|(switch, _)| path.iter().any(|hop| hop.rail == switch.rail))
+        .max_by_key(|(_, stretch)| **stretch)
+        .filter(|(_, stretch)| **stretch != 0)
+        .map(|(switch, _)| *switch);
+    let background: Cycle = path.iter().map(|hop| hop.background).sum();
     let slow_rail =
         path.iter().map(|hop| hop.rail).find(|rail| machine.config.stretch[rail.index()] != 0);
     let late_node = path
@@ -92,6 +107,13 @@ pub(super) fn name(
         Bottleneck::Wire if slow_rail.is_some() => (
             format!("bytes on the slow rail {}", slow_rail.unwrap_or_default()),
             "raise its share in faults.slow, or use a schedule that spares it",
+        ),
+        Bottleneck::Wire if STALL_WEIGHT * background > causes.wire - background => (
+            format!(
+                "bytes at the line rate, {:.0}% of them other traffic",
+                100.0 * background as f64 / causes.wire as f64
+            ),
+            "lower background.load, or raise link.rate",
         ),
         Bottleneck::Wire if machine.first_death() < total => (
             "bytes at the line rate, with links dead".to_owned(),
@@ -132,15 +154,37 @@ pub(super) fn name(
         Bottleneck::Cpu => {
             (format!("waiting for a CPU ({})", busiest(|usage| usage.cpu_use)), cpu_remedy)
         }
-        Bottleneck::Switch => match contested {
-            Some(port) => (
+        Bottleneck::Switch => match (slow_switch, uplink, contested) {
+            (Some(switch), ..) => (
+                format!("waiting at a crossbar ({switch} is slow)"),
+                "raise its share in faults.slow",
+            ),
+            (_, Some(uplink), _) => (
+                format!(
+                    "waiting for a {} uplink ({} is {:.0}% used on the way {})",
+                    if uplink.share < FULL { "shared" } else { "full" },
+                    uplink.link,
+                    100.0 * uplink.share,
+                    uplink.way()
+                ),
+                if machine.config.has_background {
+                    "raise fabric.spines, or lower background.load"
+                } else {
+                    "use leaf-trees, or raise fabric.spines"
+                },
+            ),
+            _ if machine.config.has_background => (
+                "waiting at a crossbar, among other traffic".to_owned(),
+                "lower background.load, or try switch.queues=voq",
+            ),
+            (.., Some(port)) => (
                 format!(
                     "waiting at a crossbar (transfers collide, most at {}.{})",
                     port.node, port.rail
                 ),
                 "use a schedule without collisions, or try switch.queues=voq",
             ),
-            None => (
+            _ => (
                 "waiting at a crossbar for credits or a matching".to_owned(),
                 "raise switch.buffer and adapter.buffer, or lower switch.slot",
             ),

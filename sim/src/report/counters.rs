@@ -1,13 +1,13 @@
 //! The counters of ports, crossbars, system controllers and queues.
 
 use super::Run;
-use crate::cluster::NodeRemains;
+use crate::cluster::{Cable, NodeRemains};
 use crate::journal::{PortLog, Sent};
 use railcast_hw::crossbar::PortCounters;
 use railcast_hw::node::adapter::rx_control::Verdict;
 use railcast_hw::node::system_controller::Usage;
 use railcast_hw::primitives::Mark;
-use railcast_hw::{Config, Cycle, NodeId, ONE_WORD_PER_CYCLE, Rail};
+use railcast_hw::{Config, Cycle, NodeId, ONE_WORD_PER_CYCLE, Position, Rail, Uplink};
 use serde::Serialize;
 
 /// Every cycle of one transmit port, counted once. The six counts add up to the run's length.
@@ -19,7 +19,7 @@ pub struct PortTime {
     pub rail: Rail,
     /// Beats with bytes of the message.
     pub sending: Cycle,
-    /// Headers, padding, FCS, gaps and control frames.
+    /// Headers, padding, FCS, gaps, control frames and other traffic.
     pub overhead: Cycle,
     /// A frame was ready, and the crossbar had no room for it.
     pub credits: Cycle,
@@ -31,16 +31,53 @@ pub struct PortTime {
     pub idle: Cycle,
 }
 
-/// One port of a crossbar.
+/// The port of a crossbar that leads to a node.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 pub struct SwitchPort {
     /// The node on it.
     pub node: NodeId,
-    /// The crossbar.
+    /// Its rail.
     pub rail: Rail,
     /// Its counters.
     #[serde(flatten)]
     pub counters: PortCounters,
+}
+
+/// One way along the link between a leaf and a spine.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub struct UplinkUse {
+    /// The link.
+    #[serde(flatten)]
+    pub link: Uplink,
+    /// From the leaf to the spine.
+    pub up: bool,
+    /// The share of the time that its frames and their gaps took.
+    #[serde(rename = "use")]
+    pub share: f64,
+    /// The counters of the port that sends on it.
+    #[serde(flatten)]
+    pub counters: PortCounters,
+}
+
+impl UplinkUse {
+    pub(super) fn way(&self) -> &'static str {
+        if self.up { "up" } else { "down" }
+    }
+}
+
+/// What each kind of traffic got. A load is a share of the line rate, as a mean over all adapters.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub struct Shares {
+    /// The load of other traffic that they were offered.
+    pub offered_load: f64,
+    /// Its frames that they sent.
+    pub sent_frames: u64,
+    /// Those that reached memory.
+    pub delivered_frames: u64,
+    /// The load of those.
+    pub delivered_load: f64,
+    /// The load of the broadcast's frames.
+    pub broadcast_load: f64,
 }
 
 /// How busy one node's memory and CPU were.
@@ -99,27 +136,70 @@ pub(super) fn ports(run: &Run, sent: &[Sent]) -> Vec<PortTime> {
         (0..).map(Rail).zip(&station.journal.ports).map(move |(rail, log)| (node, rail, log))
     });
     let port = |((node, rail, log), sent): ((_, _, &PortLog), &Sent)| {
-        let ([credits, memory, firmware, idle], Sent { sending, overhead, .. }) =
+        let ([credits, memory, firmware, idle, background], Sent { sending, overhead, .. }) =
             (log.waited(run.now), *sent);
-        PortTime { node, rail, sending, overhead, credits, memory, firmware, idle }
+        PortTime {
+            node,
+            rail,
+            sending,
+            overhead: overhead + background,
+            credits,
+            memory,
+            firmware,
+            idle,
+        }
     };
     logs.zip(sent).map(port).collect()
 }
 
-pub(super) fn switch_ports(run: &Run) -> Vec<SwitchPort> {
-    let switches = (0..).map(Rail).zip(run.switches);
-    switches
-        .flat_map(|(rail, switch)| {
-            (0..)
-                .map(NodeId)
-                .zip(switch.counters.iter().copied())
-                .map(move |(node, counters)| SwitchPort { node, rail, counters })
-        })
-        .collect()
+fn rounded(share: f64) -> f64 {
+    (share * 1e4).round().min(1e4) / 1e4
+}
+
+/// The crossbars' ports that lead to nodes, and the others.
+pub(super) fn switch_ports(run: &Run) -> (Vec<SwitchPort>, Vec<UplinkUse>) {
+    let (fabric, mut ports, mut uplinks) = (run.machine.config.fabric(), Vec::new(), Vec::new());
+    for switch in run.switches {
+        let up = matches!(switch.id.position, Position::Leaf(_));
+        for (port, (&counters, &share)) in switch.counters.iter().zip(&switch.uses).enumerate() {
+            match Cable::at(&fabric, switch.id, port) {
+                Cable::Node(node, rail) => ports.push(SwitchPort { node, rail, counters }),
+                Cable::Uplink(link) => {
+                    uplinks.push(UplinkUse { link, up, share: rounded(share), counters })
+                }
+            }
+        }
+    }
+    (ports, uplinks)
+}
+
+/// The fullest of all outputs that flows contend for, if that is one of the `uplinks`.
+pub(super) fn limiting_uplink<'a>(run: &Run, uplinks: &'a [UplinkUse]) -> Option<&'a UplinkUse> {
+    let is_contested = |port: &PortCounters| port.arbitration_losses > 0;
+    let outputs = run.switches.iter().flat_map(|switch| switch.counters.iter().zip(&switch.uses));
+    let most = outputs.filter(|port| is_contested(port.0)).fold(0.0, |most, port| port.1.max(most));
+    uplinks.iter().find(|way| is_contested(&way.counters) && way.share == rounded(most))
+}
+
+/// `sent` has the sums of each port.
+pub(super) fn shares(run: &Run, sent: &[Sent]) -> Shares {
+    let (config, logs) =
+        (&run.machine.config, || run.stations.iter().flat_map(|node| &node.journal.ports));
+    let [sent_frames, delivered_frames] =
+        [0, 1].map(|kind| logs().map(|log| log.background[kind]).sum());
+    let load = |cycles: f64| rounded(cycles / run.now.max(1) as f64 / sent.len() as f64);
+    let frame = config.line_bytes(config.max_data().into()) as f64 / f64::from(config.beat_bytes);
+    Shares {
+        offered_load: run.scenario.background.load,
+        sent_frames,
+        delivered_frames,
+        delivered_load: load(delivered_frames as f64 * frame),
+        broadcast_load: load(sent.iter().map(|port| (port.sending + port.overhead) as f64).sum()),
+    }
 }
 
 pub(super) fn controllers(run: &Run, config: &Config) -> Vec<ControllerUse> {
-    let share = |part: u64, whole: f64| (part as f64 / whole * 1e4).round().min(1e4) / 1e4;
+    let share = |part: u64, whole: f64| rounded(part as f64 / whole);
     let (cycles, rate) = (run.now as f64, config.memory_rate as f64 / ONE_WORD_PER_CYCLE as f64);
     let usage = |(node, station): (NodeId, &NodeRemains)| {
         let words = station.journal.usage;
@@ -164,7 +244,7 @@ pub(super) fn queues(run: &Run, config: &Config, switch_ports: &[SwitchPort]) ->
     queues
 }
 
-pub(super) fn drops(run: &Run, switch_ports: &[SwitchPort]) -> Drops {
+pub(super) fn drops(run: &Run) -> Drops {
     let count = |cause: Verdict| {
         run.stations
             .iter()
@@ -180,6 +260,11 @@ pub(super) fn drops(run: &Run, switch_ports: &[SwitchPort]) -> Drops {
         bad_type: count(Verdict::BadType),
         bad_size: count(Verdict::BadSize),
         bad_range: count(Verdict::BadRange),
-        unroutable: switch_ports.iter().map(|port| port.counters.unroutable).sum(),
+        unroutable: run
+            .switches
+            .iter()
+            .flat_map(|switch| &switch.counters)
+            .map(|port| port.unroutable)
+            .sum(),
     }
 }

@@ -15,13 +15,13 @@ use serde::Serialize;
 pub struct Causes {
     /// Bytes at the line rate: on the link, and out of the receive buffer.
     pub wire: Cycle,
-    /// The fixed delays of links, crossbar and memory.
+    /// The fixed delays of links, crossbars and memory.
     pub latency: Cycle,
     /// Waiting for memory bandwidth, at either end.
     pub memory: Cycle,
     /// Waiting for the CPU, at either end.
     pub cpu: Cycle,
-    /// Waiting in the crossbar, or for its credits.
+    /// Waiting in a crossbar, or for its credits.
     pub switch: Cycle,
     /// Waiting for a timeout, a request or a late start.
     pub recovery: Cycle,
@@ -69,6 +69,10 @@ pub struct Hop {
     pub block: u32,
     /// Frames that the port sent meanwhile, that one included.
     pub frames: usize,
+    /// The crossbars that it passed: 1, or 3 across a spine.
+    pub switches: u64,
+    /// Those of its `wire` cycles in which the port sent other traffic.
+    pub background: Cycle,
     /// Where the hop before ends, or 0.
     pub start: Cycle,
     /// When that frame was in memory. In the last hop, when the CPU had heard of it.
@@ -141,7 +145,7 @@ impl Walk<'_> {
         let enabler = before.map(|before| history.log(before).arrivals[before.index]);
 
         let start = enabler.map_or(0, |arrival| arrival.stored);
-        let (mut causes, mut back_pressure) = (Causes::default(), 0);
+        let (mut causes, mut back_pressure, mut background) = (Causes::default(), 0, 0);
         // The adapter's queues cannot cover such a latency, so its port waits while memory idles.
         let is_latency_bound = config.memory_latency > COMMAND_SLOTS as Cycle * beats
             && self.uses[src.index()].memory_use < 0.5;
@@ -178,12 +182,14 @@ impl Walk<'_> {
                 let hearing = enabler.map_or(1, |arrival| arrival.heard.saturating_sub(start));
                 take(left, &mut causes.cpu, hearing);
             }
+            take(left, &mut background, wait(Wait::Background));
             take(left, &mut causes.recovery, wait(Wait::Idle));
             causes.wire += *left;
         }
+        causes.wire += background;
         let left = &mut (arrival.accepted() - last.cycle);
         take(left, &mut causes.wire, beats);
-        take(left, &mut causes.latency, history.flight());
+        take(left, &mut causes.latency, history.flight(src, dst));
         back_pressure += *left;
         let left = &mut Cycle::from(arrival.storing);
         take(left, &mut causes.latency, config.memory_latency + STAGES.store);
@@ -216,6 +222,8 @@ impl Walk<'_> {
                 rail,
                 block,
                 frames: (last.number + 1 - first.number) as usize,
+                switches: history.switches(src, dst),
+                background,
                 start,
                 end: arrival.stored,
                 causes,

@@ -1,11 +1,11 @@
 //! What was lost in a run that failed, and who waits for what.
 
 use super::Run;
-use crate::cluster::NodeRemains;
+use crate::cluster::{Cable, NodeRemains, SwitchRemains};
 use crate::schedule::{Schedule, Transfer};
 use railcast_hw::monitor::Activity;
 use railcast_hw::node::cpu::CpuState;
-use railcast_hw::{NodeId, Rail};
+use railcast_hw::{NodeId, Position, Rail};
 use serde::Serialize;
 use std::collections::BTreeMap;
 
@@ -180,10 +180,21 @@ pub(super) fn waiting(run: &Run, missing: &[Missing]) -> Vec<String> {
                 .push(format!("{node}.{rail} {module} waits for {what} since cycle {}", log.since));
         }
     }
-    for (rail, switch) in (0..).map(Rail).zip(run.switches) {
-        let blocked = switch.waiting.iter().filter(|&&(.., since)| since < now);
+    let fabric = machine.config.fabric();
+    for SwitchRemains { id, waiting, .. } in run.switches {
+        let far = |port: &NodeId| match (Cable::at(&fabric, *id, port.index()), id.position) {
+            _ if *port == NodeId::ALL => port.to_string(),
+            (Cable::Node(node, _), _) => node.to_string(),
+            (Cable::Uplink(link), Position::Spine(_)) => Position::Leaf(link.leaf).to_string(),
+            (Cable::Uplink(link), _) => Position::Spine(link.spine).to_string(),
+        };
+        let blocked = waiting.iter().filter(|&&(.., since)| since < now);
         lines.extend(blocked.map(|(input, output, since)| {
-            format!("switch.{rail} input {input} waits for output {output} since cycle {since}")
+            format!(
+                "{id} input {} waits for output {} since cycle {since}",
+                far(input),
+                far(output)
+            )
         }));
     }
     lines

@@ -35,8 +35,14 @@ impl History<'_> {
     }
 
     /// From a frame's last beat at its sender to its verdict, if nothing holds it up.
-    pub(super) fn flight(&self) -> Cycle {
-        2 * self.config.link_latency + self.config.switch.latency + STAGES.flight - 1
+    pub(super) fn flight(&self, src: NodeId, dst: NodeId) -> Cycle {
+        let Config { link_latency, switch, .. } = self.config;
+        link_latency + self.switches(src, dst) * (link_latency + switch.latency) + STAGES.flight - 1
+    }
+
+    /// The crossbars on the way.
+    pub(super) fn switches(&self, src: NodeId, dst: NodeId) -> u64 {
+        self.config.two_levels.as_ref().map_or(1, |fabric| fabric.switches_between(src, dst))
     }
 
     /// The departure of the frame that arrived `at`.
@@ -51,8 +57,8 @@ impl History<'_> {
                 && [at.node, NodeId::ALL].contains(&frame.dst)
         };
         // Foreign modules may be faster than the stock ones.
-        let latest =
-            (accepted + STAGES.flight + 1).saturating_sub(self.beats(arrival.size) + self.flight());
+        let latest = (accepted + STAGES.flight + 1)
+            .saturating_sub(self.beats(arrival.size) + self.flight(from.node, at.node));
         let found = [latest, accepted].iter().find_map(|&end| before(end).iter().rposition(is_it));
         // A frame that others have overtaken for very long may be forgotten. A neighbour stands in.
         let stand_in =
@@ -142,7 +148,11 @@ impl History<'_> {
     /// The departures that may still be on their way, and the arrivals that a send may yet follow.
     fn newest(&self, log: &PortLog) -> (std::ops::Range<usize>, Vec<usize>) {
         let Config { adapter_buffer, completion_slots, switch, .. } = self.config;
-        let (mut room, slots) = (Cycle::from(adapter_buffer + switch.buffer), 2 * completion_slots);
+        let switches = self.switches(NodeId(0), NodeId::ALL);
+        let (mut room, slots) = (
+            Cycle::from(*adapter_buffer) + switches * Cycle::from(switch.buffer),
+            2 * completion_slots,
+        );
         let buffered = log.departures.iter().rposition(|frame| {
             room = room.saturating_sub(self.beats(frame.size));
             room == 0

@@ -8,7 +8,7 @@ mod history;
 mod text;
 
 pub use bottleneck::Bottleneck;
-pub use counters::{ControllerUse, Drops, PortTime, QueueMarks, SwitchPort};
+pub use counters::{ControllerUse, Drops, PortTime, QueueMarks, Shares, SwitchPort, UplinkUse};
 pub use critical_path::{Causes, Hop};
 pub(crate) use failure::Ending;
 pub use failure::Missing;
@@ -48,7 +48,7 @@ pub struct Report {
     pub time_ns: Option<f64>,
     /// The link time of the fewest frames that carry the message, divided by the rails.
     pub wire_bound_cycles: Cycle,
-    /// Frames sent by all adapters.
+    /// Frames sent by all adapters, without other traffic.
     pub frames: u64,
     /// Frames dropped for their CRC.
     pub crc_errors: u64,
@@ -74,14 +74,18 @@ pub struct Report {
     pub simulated_cycles: Cycle,
     /// Dropped frames by cause.
     pub drops: Drops,
+    /// What each kind of traffic got, if there was other traffic.
+    pub background: Option<Shares>,
     /// In a run that failed, who waits for what and since when.
     pub waiting: Vec<String>,
     /// The chain of transfers that ended last, from the root on.
     pub critical_path: Vec<Hop>,
     /// Every transmit port's cycles.
     pub ports: Vec<PortTime>,
-    /// Every crossbar port's counters.
+    /// The counters of every crossbar port that leads to a node.
     pub switch_ports: Vec<SwitchPort>,
+    /// Both ways along every link between a leaf and a spine.
+    pub uplinks: Vec<UplinkUse>,
     /// Every system controller's and CPU's use.
     pub system_controllers: Vec<ControllerUse>,
     /// Every queue's high-water mark.
@@ -120,11 +124,13 @@ impl Report {
         } else {
             Vec::new()
         };
-        let switch_ports = counters::switch_ports(run);
-        let drops = counters::drops(run, &switch_ports);
+        let (switch_ports, uplinks) = counters::switch_ports(run);
+        let drops = counters::drops(run);
         let queues = counters::queues(run, &machine.config, &switch_ports);
-        let verdict = cycles
-            .map(|_| bottleneck::name(machine, &critical_path, &system_controllers, &switch_ports));
+        let uplink = counters::limiting_uplink(run, &uplinks);
+        let verdict = cycles.map(|_| {
+            bottleneck::name(machine, &critical_path, &system_controllers, &switch_ports, uplink)
+        });
         let chosen = plan.map_or("firmware", |plan| plan.chosen).to_owned();
         let logs = run.stations.iter().flat_map(|station| &station.journal.ports);
         let sent: Vec<_> = logs.map(|log| log.sent(&machine.config, run.now)).collect();
@@ -169,10 +175,12 @@ impl Report {
             missing,
             simulated_cycles: run.now,
             drops,
+            background: machine.config.has_background.then(|| counters::shares(run, &sent)),
             waiting,
             critical_path,
             ports: counters::ports(run, &sent),
             switch_ports,
+            uplinks,
             system_controllers,
             queues,
             scenario: scenario.clone(),
@@ -185,6 +193,7 @@ impl Report {
         Self {
             ports: Vec::new(),
             switch_ports: Vec::new(),
+            uplinks: Vec::new(),
             system_controllers: Vec::new(),
             queues: Vec::new(),
             ..self

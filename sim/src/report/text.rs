@@ -1,8 +1,9 @@
 //! The report on one screen. It shows the worst of each kind of counter.
 
 use super::{Causes, Hop, PortTime, Report, show_time};
-use crate::scenario::Size;
+use crate::scenario::{Size, text_of};
 use railcast_hw::{Cycle, NodeId, Rail};
+use serde_json::json;
 use std::fmt::{self, Formatter};
 
 /// Lines of one kind that fit.
@@ -53,6 +54,17 @@ impl fmt::Display for Report {
             self.root,
             self.nodes
         )?;
+        if let Some(last) = self.uplinks.last() {
+            let (leaf, routing) = (self.scenario.fabric.leaf, json!(self.scenario.fabric.routing));
+            writeln!(
+                f,
+                "fabric      {} leaves of {} and {} on each rail, {} routing",
+                last.link.leaf + 1,
+                leaf.unwrap_or_default(),
+                plural(last.link.spine + 1, "spine"),
+                text_of(&routing)
+            )?;
+        }
         match self.cycles.zip(self.time_ns) {
             Some((cycles, time)) => self.success(f, cycles, time)?,
             None => self.failure(f)?,
@@ -119,7 +131,7 @@ impl Report {
                 self.resent_frames, self.control_frames
             )?;
         }
-        let drops = serde_json::json!(self.drops);
+        let drops = json!(self.drops);
         let drops: Vec<_> = drops
             .as_object()
             .into_iter()
@@ -128,6 +140,16 @@ impl Report {
             .map(|(cause, count)| format!("{count} {cause}"))
             .collect();
         writeln!(f, "{}{}", if drops.is_empty() { "" } else { "; dropped " }, drops.join(", "))?;
+        if let Some(shares) = self.background {
+            writeln!(
+                f,
+                "background  got {:.1}% of the line rate in {}, of {:.1}% offered; the broadcast got {:.1}%",
+                100.0 * shares.delivered_load,
+                plural(shares.delivered_frames, "frame"),
+                100.0 * shares.offered_load,
+                100.0 * shares.broadcast_load
+            )?;
+        }
 
         let stall = |port: &&PortTime| port.credits + port.memory + port.firmware;
         let ports = [
@@ -168,6 +190,18 @@ impl Report {
             plural(losses, "lost arbitration"),
             worst.unwrap_or_default()
         )?;
+        if let Some(fullest) = self.uplinks.iter().rev().max_by(|a, b| a.share.total_cmp(&b.share))
+        {
+            let losses: u64 = self.uplinks.iter().map(|way| way.counters.arbitration_losses).sum();
+            writeln!(
+                f,
+                "uplinks     {}; the fullest is {}, {:.0}% used on the way {}",
+                plural(losses, "lost arbitration"),
+                fullest.link,
+                100.0 * fullest.share,
+                fullest.way()
+            )?;
+        }
         let uses = self.system_controllers.iter().rev();
         let memory = uses.clone().max_by(|a, b| a.memory_use.total_cmp(&b.memory_use));
         if let Some((memory, cpu)) = memory.zip(uses.max_by(|a, b| a.cpu_use.total_cmp(&b.cpu_use)))
@@ -214,9 +248,10 @@ impl Report {
             row(
                 f,
                 format!(
-                    "{}.{} -> {}, {}",
+                    "{}.{} {} {}, {}",
                     hop.src,
                     hop.rail,
+                    if hop.switches > 1 { "=>" } else { "->" },
                     hop.dst,
                     plural(hop.frames as u64, "frame")
                 ),
@@ -226,7 +261,15 @@ impl Report {
         if shown < hops.len() {
             row(f, format!("{} more hops", hops.len() - shown), &hops[shown..])?;
         }
-        row(f, "in all".to_owned(), hops)
+        row(f, "in all".to_owned(), hops)?;
+        match hops.iter().filter(|hop| hop.switches > 1).count() {
+            0 => Ok(()),
+            far => writeln!(
+                f,
+                "  => crosses a spine, and so passes three crossbars: {far} of {}",
+                plural(hops.len() as u64, "hop")
+            ),
+        }
     }
 }
 

@@ -14,6 +14,7 @@ use railcast_hw::node::system_controller::SystemController;
 use railcast_hw::signal::{Lend, Load, Signals};
 use railcast_hw::{Config, Cycle, Module, Site, with_width};
 use std::cell::OnceCell;
+use std::collections::HashMap;
 use std::ffi::{CStr, CString};
 use std::sync::Arc;
 
@@ -36,7 +37,7 @@ pub(crate) fn fit(
         "tx_control" => fit!(TxControl<W>),
         "net_interface" => fit!(NetInterface<W>),
         "rx_control" => fit!(RxControl<W>),
-        "crossbar" => fit!(Crossbar<W>),
+        "crossbar" | "leaf" => fit!(Crossbar<W>),
         "system_controller" => fit!(SystemController),
         "io_adapter" => fit!(IoAdapter),
         name => unreachable!("`{name}` cannot be replaced"),
@@ -63,8 +64,11 @@ where
         let mut straps = Vec::new();
         stock.straps().sample(&mut straps);
         let sample = [vec![0; library.inputs - straps.len()], straps].concat();
-        let credits = stock.parameters().into_iter().find(|parameter| parameter.0 == "CREDITS");
-        let monitors = Monitors::of_outputs(&library.ports, credits.map(|credits| credits.1));
+        let parameters = HashMap::<_, _>::from_iter(stock.parameters());
+        let down = parameters.get("UPLINKS").map_or(u64::MAX, |up| parameters["PORTS"] - up);
+        let credits =
+            |port| parameters.get(if (port as u64) < down { "CREDITS" } else { "DEPTH" }).copied();
+        let monitors = Monitors::of_outputs(&library.ports, &credits);
         let (instance, outputs) = (Verilated::new(library), Held::default());
         let mut own = Self { stock, instance, sample, outputs, monitors, failure: OnceCell::new() };
         let reset = own.instance.reset(scope, &own.sample);
@@ -113,6 +117,10 @@ where
 
     fn straps(&self) -> impl Signals {
         self.stock.straps()
+    }
+
+    fn update_straps(&mut self, now: Cycle) {
+        self.stock.update_straps(now);
     }
 
     fn finish(&self, end: Cycle) {

@@ -1,8 +1,9 @@
 //! Faults as users write them: `node3.B@20us`.
 
 use super::Time;
-use railcast_hw::link::Flip;
-use railcast_hw::{NodeId, Rail};
+use crate::cluster::Cable;
+use railcast_hw::link::{End, Flip};
+use railcast_hw::{Fabric, NodeId, Rail, Uplink};
 use std::fmt;
 use std::str::FromStr;
 
@@ -13,8 +14,14 @@ pub enum Place {
     Node(NodeId),
     /// `node3.B`: one link.
     Link(NodeId, Rail),
-    /// `switch.C`: a crossbar, with all its links.
+    /// `switch.C`: all crossbars of a rail, with all their links.
     Switch(Rail),
+    /// `leaf3.B`: a leaf, with all its links.
+    Leaf(u16, Rail),
+    /// `spine0.B`: a spine, with all its links.
+    Spine(u16, Rail),
+    /// `leaf3-spine0.B`: the link between the two.
+    Uplink(Uplink),
 }
 
 impl Place {
@@ -22,21 +29,42 @@ impl Place {
     pub fn node(self) -> Option<NodeId> {
         match self {
             Self::Node(node) | Self::Link(node, _) => Some(node),
-            Self::Switch(_) => None,
+            _ => None,
         }
     }
 
     /// The rail that it names.
     pub fn rail(self) -> Option<Rail> {
         match self {
-            Self::Switch(rail) | Self::Link(_, rail) => Some(rail),
+            Self::Switch(rail)
+            | Self::Link(_, rail)
+            | Self::Leaf(_, rail)
+            | Self::Spine(_, rail) => Some(rail),
+            Self::Uplink(uplink) => Some(uplink.rail),
             Self::Node(_) => None,
         }
     }
 
-    /// Whether the link of `node` on `rail` is part of it.
+    /// Whether the link of `node` on `rail` is part of it, where each rail has one crossbar.
     pub fn covers(self, node: NodeId, rail: Rail) -> bool {
-        self.node().is_none_or(|own| own == node) && self.rail().is_none_or(|own| own == rail)
+        self.holds(&Fabric::flat(node.index() + 1), Cable::Node(node, rail))
+    }
+
+    /// Whether a link of `fabric` is part of it.
+    pub(crate) fn holds(self, fabric: &Fabric, cable: Cable) -> bool {
+        match cable {
+            Cable::Node(node, rail) => {
+                let leaf = Self::Leaf(fabric.leaf_of(node) as u16, rail);
+                [Self::Node(node), Self::Link(node, rail), leaf, Self::Switch(rail)].contains(&self)
+            }
+            Cable::Uplink(uplink @ Uplink { rail, spine, leaf }) => [
+                Self::Leaf(leaf, rail),
+                Self::Uplink(uplink),
+                Self::Spine(spine, rail),
+                Self::Switch(rail),
+            ]
+            .contains(&self),
+        }
     }
 }
 
@@ -45,15 +73,25 @@ impl FromStr for Place {
 
     fn from_str(text: &str) -> Result<Self, String> {
         let lower = text.trim().to_lowercase();
-        let node = |text: &str| text.strip_prefix("node")?.parse().ok().map(NodeId);
-        match lower.split_once('.') {
-            Some(("switch", rail)) => Rail::from_letter(rail).map(Self::Switch),
-            Some((name, rail)) => {
-                node(name).zip(Rail::from_letter(rail)).map(|(node, rail)| Self::Link(node, rail))
+        let number = |kind: &str, name: &str| name.strip_prefix(kind)?.parse::<u16>().ok();
+        let on = |name: &str, rail: Rail| {
+            if let Some((leaf, spine)) = name.split_once('-') {
+                let (leaf, spine) = (number("leaf", leaf)?, number("spine", spine)?);
+                return Some(Self::Uplink(Uplink { rail, spine, leaf }));
             }
-            None => node(&lower).map(Self::Node).or(Rail::from_letter(&lower).map(Self::Switch)),
+            (number("node", name).map(|node| Self::Link(NodeId(node), rail)))
+                .or(number("leaf", name).map(|leaf| Self::Leaf(leaf, rail)))
+                .or(number("spine", name).map(|spine| Self::Spine(spine, rail)))
+                .or((name == "switch").then_some(Self::Switch(rail)))
+        };
+        match lower.split_once('.') {
+            Some((name, rail)) => Rail::from_letter(rail).and_then(|rail| on(name, rail)),
+            None => (number("node", &lower).map(|node| Self::Node(NodeId(node))))
+                .or(Rail::from_letter(&lower).map(Self::Switch)),
         }
-        .ok_or(format!("`{text}` is no place; write node5, node3.B or switch.C"))
+        .ok_or(format!(
+            "`{text}` is no place; write node5, node3.B, switch.C, leaf3.B, spine0.B or leaf3-spine0.B"
+        ))
     }
 }
 
@@ -63,6 +101,9 @@ impl fmt::Display for Place {
             Self::Node(node) => write!(f, "{node}"),
             Self::Link(node, rail) => write!(f, "{node}.{rail}"),
             Self::Switch(rail) => write!(f, "switch.{rail}"),
+            Self::Leaf(leaf, rail) => write!(f, "leaf{leaf}.{rail}"),
+            Self::Spine(spine, rail) => write!(f, "spine{spine}.{rail}"),
+            Self::Uplink(uplink) => uplink.fmt(f),
         }
     }
 }
@@ -100,12 +141,25 @@ impl<T: fmt::Display> fmt::Display for At<T> {
 }
 
 /// One bit of one frame that a link carries: `tx:FRAME:BIT` from its node, `rx:FRAME:BIT` to it.
+/// On an uplink the leaf stands for the node.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct ChosenBit {
     /// Whether the frame is on its way to the node.
     pub received: bool,
     /// The frame and the bit, both from 0.
     pub flip: Flip,
+}
+
+impl At<ChosenBit> {
+    /// Its link and the end that sends the frame, unless its place is no link.
+    pub(crate) fn sender(&self) -> Option<(Cable, End)> {
+        let (cable, is_from_leaf) = match self.place {
+            Place::Link(node, rail) => (Cable::Node(node, rail), self.what.received),
+            Place::Uplink(uplink) => (Cable::Uplink(uplink), !self.what.received),
+            _ => return None,
+        };
+        Some((cable, if is_from_leaf { End::Switch } else { End::Node }))
+    }
 }
 
 impl FromStr for ChosenBit {

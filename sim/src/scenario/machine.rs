@@ -1,22 +1,24 @@
 //! Checks a scenario's keys against their limits and each other, and turns them into cycles.
 
 use super::{Moment, Place, Rate, Scenario, Size, Time};
+use crate::cluster::Cable;
 use crate::error::ensure;
 use crate::schedule::{MAX_BLOCKS, Shape};
 use crate::{Error, Result};
 use railcast_hw::{
-    Config, Cycle, MAX_NODES, MAX_RAILS, NEVER, NodeId, ONE_WORD_PER_CYCLE, Policy, Queues, Rail,
-    SwitchConfig,
+    Config, Cycle, MAX_NODES, MAX_RAILS, NEVER, NodeId, ONE_WORD_PER_CYCLE, Policy, Position,
+    Queues, Rail, SwitchConfig, SwitchId,
 };
 use railcast_waves::Clock;
 use std::fmt::Display;
 use std::ops::{Range, RangeInclusive};
+use std::sync::Arc;
 
 const DEFAULT_BYTES: u64 = 64 << 10;
 /// The header's offset field has 48 bits.
 const MAX_BYTES: Size = Size(1 << 47);
 const MAX_LATENCY: Cycle = 1 << 24;
-const MAX_TIME: Time = Time(1_000_000_000_000_000);
+pub(super) const MAX_TIME: Time = Time(1_000_000_000_000_000);
 /// The least that `auto` gives a buffer.
 const AUTO_BUFFER: u64 = 8 << 10;
 const MAX_BUFFER: Size = Size(1 << 30);
@@ -42,7 +44,11 @@ pub struct Machine {
     late: Vec<(Place, Cycle)>,
 }
 
-fn within<T: PartialOrd + Display>(key: &str, value: T, limits: RangeInclusive<T>) -> Result<T> {
+pub(super) fn within<T: PartialOrd + Display>(
+    key: &str,
+    value: T,
+    limits: RangeInclusive<T>,
+) -> Result<T> {
     ensure!(
         limits.contains(&value),
         "{key} is {value}, but the limit is {} to {}",
@@ -78,12 +84,14 @@ impl Machine {
 
     /// The cycle in which the link of `node` on `rail` dies, or [`NEVER`].
     pub fn link_dies_at(&self, node: NodeId, rail: Rail) -> Cycle {
-        self.failures
-            .iter()
-            .filter(|(place, _)| place.covers(node, rail))
-            .map(|&(_, at)| at)
-            .min()
-            .unwrap_or(NEVER)
+        self.dies_at(Cable::Node(node, rail))
+    }
+
+    /// The same for any link.
+    pub(crate) fn dies_at(&self, cable: Cable) -> Cycle {
+        let deaths =
+            self.failures.iter().filter(|(place, _)| place.holds(&self.config.fabric(), cable));
+        deaths.map(|&(_, at)| at).min().unwrap_or(NEVER)
     }
 
     /// The cycles in which the firmware of `node` runs.
@@ -171,6 +179,7 @@ impl Scenario {
                 nodes,
                 rails,
                 bytes: self.message_bytes()?,
+                has_background: self.has_background()?,
                 beat_bytes: beat_bytes as u32,
                 max_frame,
                 link_latency,
@@ -185,6 +194,7 @@ impl Scenario {
                     switch_latency,
                     buffer("switch.buffer", self.switch.buffer, 2 * link_latency + switch_latency)?,
                 )?,
+                two_levels: self.two_levels()?.map(Into::into),
                 memory_latency: latency("memory.latency", self.memory.latency)?,
                 memory_rate,
                 io_rate,
@@ -197,7 +207,17 @@ impl Scenario {
             late: Vec::new(),
         };
         self.add_faults(&mut machine)?;
+        self.add_detours(&mut machine)?;
         Ok(machine)
+    }
+
+    fn has_background(&self) -> Result<bool> {
+        let load = self.background.load;
+        ensure!(
+            load == 0.0 || (1e-6..=1.0).contains(&load),
+            "background.load is {load}, but it must be 0, or from 0.000001 to 1"
+        );
+        Ok(load != 0.0)
     }
 
     fn message_bytes(&self) -> Result<u64> {
@@ -287,6 +307,7 @@ impl Scenario {
         within("faults.bit_error_rate", faults.bit_error_rate, 0.0..=0.5)?;
         within("faults.timeout", faults.timeout.unwrap_or(MAX_TIME), Time(1)..=MAX_TIME)?;
         within("faults.max_retries", faults.max_retries.unwrap_or(0), 0..=1_000_000)?;
+        let fabric = machine.config.fabric();
         let exists = |key: &str, place: Place| {
             ensure!(
                 place.node().is_none_or(|node| u64::from(node.0) < self.nodes)
@@ -295,7 +316,7 @@ impl Scenario {
                 self.nodes - 1,
                 Rail(self.rails as u8 - 1)
             );
-            Ok(())
+            super::fabric::check_place(&fabric, key, place)
         };
         let moment = |key: &str, at: &Moment| {
             exists(key, at.place)?;
@@ -315,7 +336,7 @@ impl Scenario {
         for at in &faults.flip {
             exists("faults.flip", at.place)?;
             ensure!(
-                matches!(at.place, Place::Link(..)),
+                at.sender().is_some(),
                 "faults.flip names {}, but it takes a link, as in node1.A@rx:2:200",
                 at.place
             );
@@ -327,14 +348,24 @@ impl Scenario {
         }
         for at in &faults.slow {
             exists("faults.slow", at.place)?;
-            let Place::Switch(rail) = at.place else {
-                return Err(Error::Input(format!(
-                    "faults.slow names {}, but it takes a rail, as in switch.B@0.5",
-                    at.place
-                )));
-            };
             let share = within("the share in faults.slow", at.what, 0.01..=1.0)?;
-            machine.config.stretch[rail.index()] = (256.0 / share - 256.0).round() as u32;
+            let stretch = (256.0 / share - 256.0).round() as u32;
+            let (rail, position) = match at.place {
+                Place::Switch(rail) => (rail, Position::Alone),
+                Place::Leaf(leaf, rail) => (rail, fabric.leaf(leaf.into())),
+                Place::Spine(spine, rail) => (rail, Position::Spine(spine)),
+                other => {
+                    return Err(Error::Input(format!(
+                        "faults.slow names {other}, but it takes a rail, a leaf or a spine, as in switch.B@0.5"
+                    )));
+                }
+            };
+            match machine.config.two_levels.as_mut().filter(|_| position != Position::Alone) {
+                Some(own) => {
+                    Arc::make_mut(own).stretches.extend([(SwitchId { rail, position }, stretch)])
+                }
+                None => machine.config.stretch[rail.index()] = stretch,
+            }
         }
         Ok(())
     }

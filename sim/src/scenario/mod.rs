@@ -1,5 +1,6 @@
 //! What to simulate: every key, with its default and its meaning.
 
+mod fabric;
 mod faults;
 mod file;
 mod machine;
@@ -18,9 +19,10 @@ pub(crate) use setting::{CRC64, checksum};
 
 use crate::error::suggest;
 use crate::input::Pipes;
+use crate::traffic::Pattern;
 use crate::{Error, Result};
 use preset::SetKeys;
-use railcast_hw::{Completions, Policy, Queues};
+use railcast_hw::{Completions, Policy, Queues, Routing};
 use serde_json::Value;
 use setting::{Given, Keys, tables};
 
@@ -33,7 +35,7 @@ tables! {
         preset: Preset = Preset::default(),
         /// Nodes in the cluster, from 2 to 16,384.
         nodes: u64 = 4,
-        /// Adapters in each node, and so crossbars, from 1 to 8.
+        /// Adapters in each node, and so rails, from 1 to 8.
         rails: u64 = 3,
         /// The node that has the message.
         root: u64 = 0,
@@ -46,7 +48,7 @@ tables! {
         /// Interleaved copies of `rotation` or `cube`, each on its own share of the blocks.
         /// With `auto` it is 1 if `blocks` is given, and else chosen with the block count.
         copies: Option<u64> = None,
-        /// Seeds the message's bytes, the random arbiters and the bit errors.
+        /// Seeds the message's bytes, the random arbiters, hash routing, other traffic and bit errors.
         seed: u64 = 0,
         /// A file to broadcast in place of seeded random bytes.
         payload: File = File::default(),
@@ -64,6 +66,10 @@ tables! {
         adapter: AdapterKeys = AdapterKeys::default(),
         /// The crossbars.
         switch: SwitchKeys = SwitchKeys::default(),
+        /// How they are arranged.
+        fabric: FabricKeys = FabricKeys::default(),
+        /// Other traffic.
+        background: BackgroundKeys = BackgroundKeys::default(),
         /// What goes wrong, and the recovery.
         faults: FaultKeys = FaultKeys::default(),
         /// No key: the schedules that came from pipes, which all clones of this scenario share.
@@ -78,7 +84,7 @@ tables! {
         rate: Rate = Rate(10_000_000_000),
         /// Bits that the data path moves in a cycle: 64, 512 or 1024.
         width: u64 = 64,
-        /// One way between adapter and crossbar: the cable and both PHYs.
+        /// One way along any link: the cable and both PHYs.
         latency: Time = Time(200 * NS),
         /// The largest frame with its FCS, from 64 to 9216 bytes.
         max_frame: Size = Size(1518),
@@ -132,6 +138,26 @@ tables! {
         slot: u64 = 1,
     }
 
+    /// The `[fabric]` table.
+    pub struct FabricKeys {
+        /// Nodes on each leaf; the last may have fewer. With `auto` one crossbar has all.
+        leaf: Option<u64> = None,
+        /// Spines on each rail, each with one link to each leaf. With `auto` as many as `leaf`.
+        spines: Option<u64> = None,
+        /// What picks the spine: the `destination`, or a `hash` of the pair and the seed.
+        routing: Routing = Routing::Destination,
+        /// From the death of a spine or an uplink until the leaves route around it.
+        reroute_time: Time = Time(10_000 * NS),
+    }
+
+    /// The `[background]` table.
+    pub struct BackgroundKeys {
+        /// Other traffic that each adapter is offered, as a share of the line rate, up to 1.
+        load: f64 = 0.0,
+        /// Where it goes: `uniform`, `permutation`, `hotspot`, `bursty` or `shift`.
+        pattern: Pattern = Pattern::Uniform,
+    }
+
     /// The `[faults]` table.
     pub struct FaultKeys {
         /// The chance that a link flips a bit, for each bit and link, up to 0.5.
@@ -139,9 +165,10 @@ tables! {
         /// Chosen bits to flip. `["node1.A@rx:2:200"]` hits bit 200 of the third frame on its way
         /// to node1.A; `tx` is the way from it.
         flip: Vec<At<ChosenBit>> = Vec::new(),
-        /// What dies when: `["node3.B@20us", "switch.C@0us", "node5@1ms"]`.
+        /// What dies when: `["node3.B@20us", "switch.C@0us", "node5@1ms"]`. A fabric also has
+        /// `leaf3.B`, `spine0.B` and `leaf3-spine0.B`.
         fail: Vec<Moment> = Vec::new(),
-        /// Rails that carry only a share of the line rate, down to 0.01: `["switch.B@0.5"]`.
+        /// Rails, leaves or spines that carry only a share of the line rate, down to 0.01: `["switch.B@0.5"]`.
         slow: Vec<At<f64>> = Vec::new(),
         /// Nodes whose firmware starts late: `["node2@50us"]`.
         late: Vec<Moment> = Vec::new(),

@@ -3,7 +3,8 @@
 use super::{At, Rate, Size, Time};
 use crate::error::{normal_name, suggest};
 use crate::input::{self, Pipes, is_stdin};
-use railcast_hw::{Completions, Policy, Queues};
+use crate::traffic::Pattern;
+use railcast_hw::{Completions, Policy, Queues, Routing};
 use serde_json::Value;
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
@@ -180,6 +181,8 @@ settings! {
     Rate<true>: |text| text.parse(), |rate| rate.to_string();
     Time: |text| text.parse(), |time| time.to_string();
     Queues: |text| choice(text, &[Queues::Fifo, Queues::Voq]), |queues| serde_json::json!(queues);
+    Routing: |text| choice(text, &[Routing::Destination, Routing::Hash]), |routing| serde_json::json!(routing);
+    Pattern: |text| choice(text, &Pattern::ALL), |pattern| serde_json::json!(pattern);
     Completions: |text| choice(text, &[Completions::Frame, Completions::Command]), |kind| serde_json::json!(kind);
     Policy: |text| choice(text, &[Policy::RoundRobin, Policy::Fixed, Policy::Random, Policy::Islip]), |policy| serde_json::json!(policy);
     File: |text| Ok(File { path: Some(text.into()).filter(|_| !text.is_empty()), checksum: None }), |file| file.json(),

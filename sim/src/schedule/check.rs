@@ -3,7 +3,8 @@
 use super::graph::{Source, Step};
 use super::{Schedule, Shape, Transfer};
 use crate::{Error, Result};
-use railcast_hw::{NodeId, Rail};
+use railcast_hw::{Fabric, NodeId, Rail};
+use std::collections::HashMap;
 use std::fmt;
 
 /// Findings of one kind that are kept. The rest are counted.
@@ -78,12 +79,20 @@ impl Kind {
 impl Schedule {
     /// Checks that every node gets every block, from a node that held it a step before.
     pub fn check(&self) -> Findings {
+        self.check_on(&Fabric::flat(self.shape.nodes))
+    }
+
+    /// The same, and warns of flows that share an uplink of `fabric`.
+    pub fn check_on(&self, fabric: &Fabric) -> Findings {
         let unknown = self.unknown_places();
         if !unknown.is_empty() {
             return Findings { errors: unknown, warnings: Vec::new() };
         }
         let [early, never, twice] = self.deliveries().map(Kind::list);
-        Findings { errors: [early, never].concat(), warnings: [twice, self.collisions()].concat() }
+        Findings {
+            errors: [early, never].concat(),
+            warnings: [twice, self.collisions(), self.shared_uplinks(fabric)].concat(),
+        }
     }
 
     fn line(&self, index: usize) -> u32 {
@@ -159,6 +168,37 @@ impl Schedule {
         [early, never, twice]
     }
 
+    /// Whether two transfers, in the order [`by_phase`](Self::by_phase), meet in some round.
+    fn share_a_step(&self, first: &Transfer, second: &Transfer) -> bool {
+        self.rounds.phase(first.step) == self.rounds.phase(second.step)
+            && second.step <= self.rounds.later(first, self.repeats(first) - 1).step
+    }
+
+    /// Flows that take one uplink the same way in one step. Those that share a port are collisions.
+    fn shared_uplinks(&self, fabric: &Fabric) -> Vec<Finding> {
+        let (mut kind, mut users) = (Kind::default(), HashMap::new());
+        let order = if fabric.spines() == 0 { Vec::new() } else { self.by_phase() };
+        for index in order.into_iter().map(|index| index as usize) {
+            let transfer @ Transfer { step, src, dst, .. } = &self.transfers[index];
+            let before =
+                transfer.uplinks(fabric).filter_map(|way| Some((way, users.insert(way, index)?)));
+            let shared = before.filter(|&(_, before)| {
+                let other = &self.transfers[before];
+                self.share_a_step(other, transfer) && other.src != *src && other.dst != *dst
+            });
+            if let Some(((uplink, is_down), before)) = shared.last() {
+                kind.add(Some(self.line(index)), || {
+                    let (other, way) = (&self.transfers[before], if is_down { "down" } else { "up" });
+                    format!(
+                        "two flows share the uplink {uplink}: {} -> {} (line {}) and {src} -> {dst} go {way} it in step {step}",
+                        other.src, other.dst, self.line(before)
+                    )
+                });
+            }
+        }
+        kind.list()
+    }
+
     /// Ports with two partners in one step. Several blocks to one partner are one longer transfer.
     fn collisions(&self) -> Vec<Finding> {
         let Shape { nodes, rails, .. } = self.shape;
@@ -173,9 +213,7 @@ impl Schedule {
                     continue;
                 };
                 let other = &self.transfers[before];
-                let last = self.rounds.later(other, self.repeats(other) - 1).step;
-                if self.rounds.phase(other.step) == self.rounds.phase(transfer.step)
-                    && transfer.step <= last
+                if self.share_a_step(other, transfer)
                     && (other.src, other.dst) != (transfer.src, transfer.dst)
                 {
                     kind.add(Some(self.line(index)), || {

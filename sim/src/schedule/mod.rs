@@ -15,7 +15,7 @@ pub(crate) use graph::Source;
 pub(crate) use rails::colour;
 pub use rounds::Rounds;
 
-use railcast_hw::{NodeId, Rail};
+use railcast_hw::{Fabric, NodeId, Rail, Uplink};
 use std::sync::OnceLock;
 
 /// The most blocks in a message.
@@ -60,6 +60,21 @@ impl Transfer {
         let rail = self.rail.index();
         self.ends(shape.nodes)
             .map(move |(node, side)| (2 * node.index() + side) * shape.rails + rail)
+    }
+
+    /// The ways that it takes between leaves and spines while none is dead: each uplink, and
+    /// whether it goes down that.
+    pub(crate) fn uplinks(&self, fabric: &Fabric) -> impl Iterator<Item = (Uplink, bool)> + use<> {
+        let (Self { src, dst, rail, .. }, from) = (*self, fabric.leaf_of(self.src));
+        let (spine, to) = match fabric.switches_between(src, dst) {
+            1 => (None, 0..0),
+            _ if dst == NodeId::ALL => (Some(fabric.usual_spine(src, dst)), 0..fabric.leaves()),
+            _ => (Some(fabric.usual_spine(src, dst)), fabric.leaf_of(dst)..fabric.leaf_of(dst) + 1),
+        };
+        let leaves = to.filter(move |&leaf| leaf != from).chain([from]);
+        leaves.map_while(move |leaf| {
+            Some((Uplink { rail, spine: spine? as u16, leaf: leaf as u16 }, leaf != from))
+        })
     }
 
     /// The nodes that receive it, in a cluster of `nodes`.

@@ -1,7 +1,7 @@
 //! The cluster's hierarchy: each module's name and signals.
 
 use super::Simulation;
-use crate::cluster::{CROSSBAR, Hardware, Replacements};
+use crate::cluster::{Hardware, Replacements, site_of};
 use crate::error::suggest;
 use crate::scenario::Machine;
 use crate::{Error, Result};
@@ -12,21 +12,27 @@ use railcast_hw::node::cpu::Cpu;
 use railcast_hw::node::memory::Memory;
 use railcast_hw::node::{Firmware, Host, Image, NodeIn, Pages};
 use railcast_hw::signal::{Direction, Rails, Signal};
-use railcast_hw::{Config, Coverage, Module, NodeId, Parts, Probe, Rail, Site, Width, with_width};
+use railcast_hw::{
+    Config, Coverage, Fabric, Module, NodeId, Parts, Position, Probe, Rail, Site, SwitchId, Width,
+    with_width,
+};
 use std::collections::HashMap;
 use std::fmt;
+use std::sync::Arc;
 
 /// One module of a cluster.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Instance {
     /// Its scope in waves, such as `cluster.node1.adapter_a.net_interface`.
     pub scope: String,
-    /// Its kind, such as `net_interface` or `crossbar`.
+    /// Its kind, such as `net_interface`, `crossbar` or `leaf`.
     pub module: String,
     /// Its node, unless it is a crossbar.
     pub node: Option<NodeId>,
     /// Its rail, if it belongs to one.
     pub rail: Option<Rail>,
+    /// Its position in that rail, if it is a crossbar.
+    pub position: Option<Position>,
     /// Its ports and registers.
     pub signals: Vec<Signal>,
     /// The constants that it is built with.
@@ -39,21 +45,34 @@ pub struct Instance {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Owner {
     Node(NodeId),
-    Switch(Rail),
+    Switch(SwitchId),
 }
 
 impl Owner {
     /// The nodes, then the switches.
     pub fn all(config: &Config) -> impl Iterator<Item = Self> + use<> {
         let nodes = (0..config.nodes as u16).map(|node| Self::Node(NodeId(node)));
-        nodes.chain(Rail::first(config.rails).map(Self::Switch))
+        nodes.chain(config.fabric().switches(config.rails).map(Self::Switch))
+    }
+
+    /// One whose modules have the same signals.
+    fn kind(self, fabric: &Fabric) -> Self {
+        let Self::Switch(SwitchId { position, .. }) = self else { return Self::Node(NodeId(0)) };
+        let position = match position {
+            Position::Leaf(_) if fabric.nodes_on(position).len() == fabric.leaf_size() => {
+                Position::Leaf(0)
+            }
+            Position::Spine(_) => Position::Spine(0),
+            _ => position,
+        };
+        Self::Switch(SwitchId { rail: Rail(0), position })
     }
 
     /// The scope of its module at `site`.
     pub fn scope(self, site: impl fmt::Display) -> String {
         match self {
             Self::Node(node) => format!("cluster.{node}.{site}"),
-            Self::Switch(rail) => format!("cluster.switch_{}", rail.lowercase()),
+            Self::Switch(id) => format!("cluster.{}_{}", id.position, id.rail.lowercase()),
         }
     }
 }
@@ -76,15 +95,16 @@ struct Lister(Owner, Vec<Listed>);
 
 impl Probe for Lister {
     fn module<M: Module>(&mut self, site: Site, module: &M, inputs: &M::In<'_>) {
-        let (node, rail) = match self.0 {
-            Owner::Node(node) => (Some(node), site.adapter),
-            Owner::Switch(rail) => (None, Some(rail)),
+        let (node, rail, position) = match self.0 {
+            Owner::Node(node) => (Some(node), site.adapter, None),
+            Owner::Switch(id) => (None, Some(id.rail), Some(id.position)),
         };
         let mut coverage = Coverage::default();
         coverage.sample(0, module, inputs);
         let instance = Instance {
             node,
             rail,
+            position,
             scope: self.0.scope(site),
             module: site.name.to_owned(),
             signals: Signal::of(module, inputs),
@@ -110,13 +130,13 @@ fn list_at<W: Width>(config: &Config, owner: Owner, parts: Option<&Replacements>
             Hardware::new(config, node, cpu, memory, parts)
                 .probe(NodeIn::idle(Rails(0)), &mut lister);
         }
-        Owner::Switch(rail) => {
-            let (stock, lines) =
-                (Crossbar::<W>::with_width(config, rail), vec![LineIn::NONE; config.nodes]);
+        Owner::Switch(id) => {
+            let (stock, site) = (Crossbar::<W>::at(config, id), site_of(id));
+            let lines = vec![LineIn::NONE; stock.inputs.len()];
             let inputs = CrossbarIn { fields: &lines };
             match parts {
-                Some(parts) => lister.module(CROSSBAR, &parts.fit(CROSSBAR, stock), &inputs),
-                None => lister.module(CROSSBAR, &stock, &inputs),
+                Some(parts) => lister.module(site, &parts.fit(site, stock), &inputs),
+                None => lister.module(site, &stock, &inputs),
             }
         }
     }
@@ -126,25 +146,29 @@ fn list_at<W: Width>(config: &Config, owner: Owner, parts: Option<&Replacements>
 /// The stock module at `scope`, with or without its `cluster.`.
 pub(super) fn find(config: &Config, scope: &str) -> Result<(Owner, Listed)> {
     let full = format!("cluster.{}", scope.to_lowercase().trim_start_matches("cluster."));
-    let mut switches = Rail::first(config.rails).map(Owner::Switch);
+    let switches = Vec::from_iter(config.fabric().switches(config.rails).map(Owner::Switch));
     let number =
         full.strip_prefix("cluster.node").and_then(|rest| rest.split('.').next()?.parse().ok());
     let node = Owner::Node(NodeId(number.unwrap_or(0).min(config.nodes as u16 - 1)));
-    let owner = switches.find(|switch| switch.scope("") == full).unwrap_or(node);
+    let owner = switches.iter().copied().find(|switch| switch.scope("") == full).unwrap_or(node);
     let mut modules = list(config, owner, None);
     if let Some(index) = modules.iter().position(|module| module.instance.scope == full) {
         return Ok((owner, modules.swap_remove(index)));
     }
-    let last_switch = Owner::Switch(Rail(config.rails as u8 - 1)).scope("");
+    let last_leaf = switches[config.rails * config.fabric().leaves() - 1];
+    let mut last =
+        Vec::from_iter([last_leaf, switches[switches.len() - 1]].map(|last| last.scope("")));
+    last.dedup();
     let scopes = modules.iter().map(|module| module.instance.scope.as_str());
-    let hint = suggest(&full, scopes.chain([last_switch.as_str()]));
+    let hint = suggest(&full, scopes.chain(last.iter().map(String::as_str)));
     Err(Error::Input(format!("this cluster has no module `{}`{hint}", scope.escape_debug())))
 }
 
 /// The modules of every component, with the signals that they have in a run.
 pub(super) struct Hierarchy {
-    /// Of any stock node, and of any stock switch.
-    stock: [Vec<Listed>; 2],
+    /// By [`Owner::kind`].
+    stock: HashMap<Owner, Vec<Listed>>,
+    fabric: Arc<Fabric>,
     mixed: HashMap<Owner, Vec<Listed>>,
 }
 
@@ -155,14 +179,15 @@ impl Hierarchy {
             .replacements
             .iter()
             .map(|(&owner, parts)| (owner, list(config, owner, Some(parts))));
-        let stock =
-            [Owner::Node(NodeId(0)), Owner::Switch(Rail(0))].map(|owner| list(config, owner, None));
-        Self { stock, mixed: mixed.collect() }
+        let fabric = config.fabric();
+        let kinds = Owner::all(config).filter(|&owner| owner.kind(&fabric) == owner);
+        let stock = kinds.map(|owner| (owner, list(config, owner, None))).collect();
+        Self { stock, fabric, mixed: mixed.collect() }
     }
 
     /// The scope and the signals of each module of `owner`, in the order in which they are probed.
     pub fn modules(&self, owner: Owner) -> impl Iterator<Item = (String, &[Signal])> {
-        let stock = &self.stock[usize::from(matches!(owner, Owner::Switch(_)))];
+        let stock = &self.stock[&owner.kind(&self.fabric)];
         let modules = self.mixed.get(&owner).unwrap_or(stock);
         modules.iter().map(move |module| (owner.scope(module.site), &module.instance.signals[..]))
     }
@@ -174,7 +199,7 @@ impl Instance {
         let modules = list(&machine.config, Owner::Node(NodeId(0)), None);
         Owner::all(&machine.config).flat_map(move |owner| match owner {
             Owner::Node(_) => modules.iter().map(|module| owner.scope(module.site)).collect(),
-            Owner::Switch(_) => vec![owner.scope(CROSSBAR)],
+            Owner::Switch(_) => vec![owner.scope("")],
         })
     }
 

@@ -6,6 +6,7 @@ mod options;
 mod replace;
 mod run;
 mod selection;
+mod watchdog;
 mod watchers;
 
 pub use capture::is_capture;
@@ -14,23 +15,22 @@ pub use options::{Check, LinkEvent, Options, Waves};
 pub use run::Outcome;
 
 use crate::cluster::{
-    CROSSBAR, Cluster, Hardware, Order, Replacements, Slot, Station, Switch, Workload,
+    Cable, Cluster, Hardware, Order, Replacements, Station, Switch, Workload, wire,
 };
-use crate::cost::Costs;
 use crate::error::ensure;
 use crate::firmware::{Recovery, ScheduleFirmware};
 use crate::journal::Journal;
 use crate::scenario::Machine;
 use crate::schedule::Schedule;
+use crate::traffic::Background;
 use crate::{Error, Limits, Plan, Result, Scenario, footprint};
 use instances::Owner;
-use railcast_hw::crossbar::Crossbar;
 use railcast_hw::link::{End, Link, Noise};
 use railcast_hw::node::cpu::Cpu;
 use railcast_hw::node::memory::Memory;
 use railcast_hw::node::{Firmware, Image, Pages};
 use railcast_hw::primitives::stream;
-use railcast_hw::{Cycle, NodeId, Parts, Rail, Width};
+use railcast_hw::{Cycle, NodeId, Uplink, Width};
 use rand::Rng;
 use rayon::prelude::*;
 use std::collections::HashMap;
@@ -85,7 +85,7 @@ impl Simulation {
             "the schedule is for {:?}, but the scenario is {shape:?}",
             schedule.shape()
         );
-        let plan = Plan::checked(schedule)?.on(scenario, &machine);
+        let plan = Plan::checked(schedule, &machine)?.on(scenario, &machine);
         Self::assemble(scenario.clone(), machine, Program::Plan(Box::new(plan)), Limits::default())
     }
 
@@ -157,12 +157,10 @@ impl Simulation {
     }
 
     fn recovery(&self) -> Recovery {
-        let costs = Costs::new(&self.machine.config);
-        let plan = self.plan().map(|plan| (plan.estimate(&costs), plan.block_bytes()));
-        Recovery::new(&self.scenario, &self.machine, plan)
+        Recovery::new(&self.scenario, &self.machine, self.plan())
     }
 
-    /// The cluster at reset. A node's ports are its rails, and a crossbar's its nodes.
+    /// The cluster at reset.
     fn build<W: Width>(
         &self,
         order: Order,
@@ -180,49 +178,44 @@ impl Simulation {
                 (0..config.nodes as u16).map(|node| make(NodeId(node))).collect()
             }
         };
+        let background = Background::new(&self.scenario, config);
         let station = |(node, firmware)| {
             let id = NodeId(node as u16);
-            let cpu = Cpu::new(config, firmware, self.machine.life(id));
+            let mut cpu = Cpu::new(config, firmware, self.machine.life(id));
+            if let Some(background) = &background {
+                cpu = cpu.with_background(
+                    config,
+                    background.births::<W>(id, self.machine.life(id).start),
+                );
+            }
             let memory = Memory::with_width(config, self.workload.buffer(id));
             let node =
                 Hardware::new(config, id, cpu, memory, self.replacements.get(&Owner::Node(id)));
             Station::new(config, node, Journal::new(config, self.workload.lacking(id)), order)
         };
-        let switch = |rail: u8| Switch::new(self.crossbar(Rail(rail)), order);
-        let rails = 0..config.rails as u8;
-        let (stations, switches) = if threads > 1 {
-            let stations = firmware.into_par_iter().enumerate().map(station);
-            (stations.collect(), rails.into_par_iter().map(switch).collect())
-        } else {
-            (firmware.into_iter().enumerate().map(station).collect(), rails.map(switch).collect())
+        let stations = match threads {
+            1 => firmware.into_iter().enumerate().map(station).collect(),
+            _ => firmware.into_par_iter().enumerate().map(station).collect(),
         };
-        let links = (0..config.nodes * config.rails).map(|port| {
-            let (node, rail) = (port / config.rails, port % config.rails);
-            (node, rail, self.link(NodeId(node as u16), Rail(rail as u8), lead))
-        });
-        Cluster::new(stations, switches, links, lead, threads)
+        let switch = |id| Switch::new(config, id, self.replacements.get(&Owner::Switch(id)), order);
+        let link = |cable| self.link(cable, lead);
+        wire((&config.fabric(), config.rails), stations, switch, link, lead, threads)
     }
 
-    fn crossbar<W: Width>(&self, rail: Rail) -> Slot<Crossbar<W>> {
-        let stock = Crossbar::with_width(&self.machine.config, rail);
-        match self.replacements.get(&Owner::Switch(rail)) {
-            Some(parts) => parts.fit(CROSSBAR, stock),
-            None => Slot::Stock(stock),
-        }
-    }
-
-    fn link<W: Width>(&self, node: NodeId, rail: Rail, lead: u64) -> Link<W> {
+    fn link<W: Width>(&self, cable: Cable, lead: u64) -> Link<W> {
         let (config, faults) = (&self.machine.config, &self.scenario.faults);
-        let mut link =
-            Link::with_width(config.link_latency, lead, self.machine.link_dies_at(node, rail));
+        let mut link = Link::with_width(config.link_latency, lead, self.machine.dies_at(cable));
+        let number = match cable {
+            Cable::Node(node, rail) => node.index() * config.rails + rail.index(),
+            Cable::Uplink(Uplink { rail, spine, leaf }) => {
+                ((usize::from(leaf) + 1) << 14 | usize::from(spine)) * config.rails + rail.index()
+            }
+        };
         for (from, purpose) in [(End::Node, "noise up"), (End::Switch, "noise down")] {
-            let chosen = faults.flip.iter().filter(|at| {
-                at.place.covers(node, rail) && at.what.received == (from == End::Switch)
-            });
+            let chosen = faults.flip.iter().filter(|at| at.sender() == Some((cable, from)));
             let chosen: Vec<_> = chosen.map(|at| at.what.flip).collect();
             if faults.bit_error_rate > 0.0 || !chosen.is_empty() {
-                let stream =
-                    stream(config.seed, purpose, node.index() * config.rails + rail.index());
+                let stream = stream(config.seed, purpose, number);
                 link.add_noise(from, Noise::new(faults.bit_error_rate, stream, chosen));
             }
         }

@@ -76,7 +76,7 @@ pub struct Options<'a> {
     pub waves: Option<Waves<'a>>,
     /// Takes a pcapng capture of every frame as it arrives.
     pub capture: Option<&'a mut (dyn Write + Send)>,
-    /// Hears of every beat and credit that crosses a link. Those of one end come in order.
+    /// Hears of every beat and credit that crosses a node's link. Those of one end come in order.
     pub links: Option<&'a (dyn Fn(LinkEvent) + Sync)>,
     /// Hears now and then what share of the bytes has been delivered.
     pub progress: Option<&'a (dyn Fn(f64) + Sync)>,

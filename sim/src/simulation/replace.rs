@@ -7,7 +7,7 @@ use crate::error::{ensure, suggest};
 use crate::rtl::{self, Design};
 use crate::{Error, Instance, Result};
 use globset::GlobBuilder;
-use railcast_hw::{Cycle, Module, NodeId, Site, Width};
+use railcast_hw::{Cycle, Module, NodeId, Position, Site, SwitchId, Width};
 use std::any::type_name;
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
@@ -27,7 +27,7 @@ fn check_replaceable(site: Site, scope: &str) -> Result<()> {
 
 impl Simulation {
     /// Puts your own module in the place of the instance at `scope`, such as
-    /// `node1.adapter_a.rx_control` or `switch_b`. It has the same ports, and any timing.
+    /// `node1.adapter_a.rx_control`, `switch_b` or `leaf3_b`. It has the same ports, and any timing.
     ///
     /// `make` gets the stock module at reset, to wrap or to drop. It may be called more than once
     /// in a run. Every module but a CPU and a memory can be replaced. A second call for one scope
@@ -68,31 +68,44 @@ impl Simulation {
         let config = &self.machine.config;
         let matcher = GlobBuilder::new(glob.trim()).case_insensitive(true).build();
         let matcher = matcher.map_err(|error| Error::Input(error.to_string()))?.compile_matcher();
+        let is_match = |scope: &str| {
+            matcher.is_match(scope) || matcher.is_match(scope.trim_start_matches("cluster."))
+        };
         // All nodes have the same parameters.
-        let kinds = Owner::all(config).filter(|owner| !matches!(owner, Owner::Node(NodeId(1..))));
-        let lists: HashMap<_, _> =
-            kinds.map(|owner| (owner, instances::list(config, owner, None))).collect();
+        let first = Owner::Node(NodeId(0));
+        let switches = Vec::from_iter(config.fabric().switches(config.rails).map(Owner::Switch));
+        let kinds = switches.iter().copied().filter(|switch| is_match(&switch.scope("")));
+        let lists: HashMap<_, _> = kinds
+            .chain([first])
+            .map(|owner| (owner, instances::list(config, owner, None)))
+            .collect();
         let mut matches = Vec::new();
         for owner in Owner::all(config) {
-            for module in lists.get(&owner).unwrap_or(&lists[&Owner::Node(NodeId(0))]) {
+            let kind = if matches!(owner, Owner::Node(_)) { first } else { owner };
+            for module in lists.get(&kind).into_iter().flatten() {
                 let scope = owner.scope(module.site);
-                if matcher.is_match(&scope)
-                    || matcher.is_match(scope.trim_start_matches("cluster."))
-                {
+                if is_match(&scope) {
                     check_replaceable(module.site, &scope)?;
                     matches.push((owner, module, scope));
                 }
             }
         }
         if matches.is_empty() {
-            let modules = lists
-                .values()
-                .flatten()
-                .filter(|module| is_replaceable(module.site))
-                .map(|module| module.instance.scope.trim_start_matches("cluster."));
-            let mut scopes: Vec<_> = modules.collect();
+            let modules = lists[&first].iter().filter(|module| is_replaceable(module.site));
+            let is_first = |switch: &&Owner| {
+                !matches!(
+                    switch,
+                    Owner::Switch(SwitchId {
+                        position: Position::Leaf(1..) | Position::Spine(1..),
+                        ..
+                    })
+                )
+            };
+            let mut scopes = Vec::from_iter(modules.map(|module| module.instance.scope.clone()));
+            scopes.extend(switches.iter().filter(is_first).map(|switch| switch.scope("")));
             scopes.sort_unstable();
-            let hint = suggest(glob, scopes.into_iter());
+            let hint =
+                suggest(glob, scopes.iter().map(|scope| scope.trim_start_matches("cluster.")));
             return Err(Error::Input(format!(
                 "`{}` matches no instance{hint}",
                 glob.escape_debug()
@@ -139,9 +152,7 @@ impl Simulation {
         {
             match owner {
                 Owner::Node(node) => cluster.endpoints.components[node.index()].finish_modules(end),
-                Owner::Switch(rail) => {
-                    cluster.switches.components[rail.index()].crossbar.finish(end)
-                }
+                Owner::Switch(id) => cluster.switch(id).crossbar.finish(end),
             }
         }
     }
@@ -151,7 +162,7 @@ impl Simulation {
         let breaches = self.replacements.keys().filter_map(|owner| {
             let (cycle, site, what) = match *owner {
                 Owner::Node(node) => cluster.endpoints.components[node.index()].breach()?,
-                Owner::Switch(rail) => cluster.switches.components[rail.index()].breach()?,
+                Owner::Switch(id) => cluster.switch(id).breach()?,
             };
             Some((cycle, owner.scope(site).replacen("cluster.", "", 1), what))
         });

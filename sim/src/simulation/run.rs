@@ -1,15 +1,15 @@
 //! Runs a simulation to its end, under a watchdog.
 
 use super::instances::Hierarchy;
+use super::watchdog::Watchdog;
 use super::watchers::{Watchers, count_signals};
 use super::{Check, Options, Simulation, Waves, cores};
 use crate::cluster::{Cluster, NodeRemains, Order, Station, remains};
 use crate::journal::{Arrival, Departure, LEAST_RECORDS, RECORDS_GROWTH};
-use crate::kernel::{self, COMPONENTS_PER_THREAD, Port, Status};
+use crate::kernel::{self, COMPONENTS_PER_THREAD, Status};
 use crate::report::{Drops, Ending, History, Report, Run, some_of};
-use crate::scenario::{At, ChosenBit, Place};
+use crate::scenario::{At, ChosenBit};
 use crate::{Error, Result, footprint, limits};
-use railcast_hw::link::End;
 use railcast_hw::monitor::Violation;
 use railcast_hw::{Cycle, NodeId, Rail, Turn, Width, with_width};
 use railcast_waves::{Dump, Trace, explain};
@@ -130,11 +130,7 @@ impl Simulation {
         let lead = kernel::lead(&self.machine.config, options.window);
         let mut cluster = self.build::<W>(order, lead, threads, recovery);
         let mut watchers = Watchers::attach(&mut cluster, &self.machine, hierarchy, options)?;
-        let mut watchdog = Watchdog::new(
-            &cluster,
-            recovery.patience(&self.machine),
-            self.machine.last_start() + recovery.trust_until,
-        );
+        let mut watchdog = Watchdog::new(&cluster, &self.machine, recovery);
         let (mut ending, mut most_records) = (None, LEAST_RECORDS);
         let written = loop {
             let status = match watchers.advance(&mut cluster, ending.is_some(), threads) {
@@ -167,7 +163,7 @@ impl Simulation {
                 _ if interrupt.is_some_and(|flag| flag.load(Ordering::Relaxed)) => {
                     Some(Ending::Interrupted)
                 }
-                Status::Running => watchdog.look(&cluster, progress).then_some(Ending::NoProgress),
+                Status::Running => watchdog.look(&cluster, progress),
             };
             if let Some(ending) = ending.take_if(|_| cluster.is_level()) {
                 break Ok(ending);
@@ -181,10 +177,9 @@ impl Simulation {
             ending = self.cause(&cluster, None, None)?.map_or(ending, Ending::Violation);
         }
         let is_unstruck = |at: &At<ChosenBit>| {
-            let Place::Link(node, rail) = at.place else { return false };
-            let link = cluster.link(Port { component: node.0.into(), index: rail.0.into() });
-            link.noise(if at.what.received { End::Switch } else { End::Node })
-                .is_some_and(|noise| noise.unstruck().contains(&at.what.flip))
+            let Some((cable, from)) = at.sender() else { return false };
+            let noise = cluster.link(cable.port(&self.machine.config.fabric())).noise(from);
+            noise.is_some_and(|noise| noise.unstruck().contains(&at.what.flip))
         };
         let flips = &self.scenario.faults.flip;
         let unstruck = (0..flips.len()).filter(|&index| is_unstruck(&flips[index])).collect();
@@ -266,46 +261,5 @@ impl Simulation {
             .replay(&mut Dump::new(&check.dump, self.machine.clock, u64::MAX))
             .map_err(Error::io(check.dump.display()))?;
         Ok(explain(violation, scope, &trace, self.scenario.seed, &check.dump))
-    }
-}
-
-/// Ends a run that is busy and yet brings no node a new byte.
-struct Watchdog {
-    patience: Cycle,
-    /// Until this cycle a sound run may just be waiting. A foreign module may be busy all the while.
-    grace: Cycle,
-    total: u64,
-    lacking: u64,
-    /// The busy cycles at which it last saw progress, and at which it looks next.
-    progress_at: Cycle,
-    next_look: Cycle,
-}
-
-impl Watchdog {
-    fn new<W: Width>(cluster: &Cluster<W>, patience: Cycle, grace: Cycle) -> Self {
-        let total = Self::lacking(cluster);
-        Self { patience, grace, total, lacking: total, progress_at: 0, next_look: 0 }
-    }
-
-    fn lacking<W: Width>(cluster: &Cluster<W>) -> u64 {
-        cluster.endpoints.components.iter().map(|station| station.journal.lacking).sum()
-    }
-
-    /// Whether its patience has run out. It looks at all nodes seldom enough to cost nothing.
-    fn look<W: Width>(
-        &mut self,
-        cluster: &Cluster<W>,
-        progress: Option<&(dyn Fn(f64) + Sync)>,
-    ) -> bool {
-        if cluster.busy_cycles < self.next_look {
-            return false;
-        }
-        self.next_look = cluster.busy_cycles + 512;
-        let lacking = Self::lacking(cluster);
-        if std::mem::replace(&mut self.lacking, lacking) != lacking || cluster.now() < self.grace {
-            self.progress_at = cluster.busy_cycles;
-        }
-        progress.inspect(|tell| tell(1.0 - lacking as f64 / self.total as f64));
-        cluster.busy_cycles - self.progress_at > self.patience
     }
 }

@@ -22,9 +22,11 @@ impl Selection {
         let bad = |error: globset::Error| Error::Input(format!("--signals: {error}"));
         let mut globs = GlobSetBuilder::new();
         for pattern in patterns {
-            // Messages spell an adapter `node1.B`.
+            // Messages spell an adapter `node1.B`, and a leaf `leaf3.B`.
             let pattern = match pattern.parse() {
                 Ok(Place::Link(node, rail)) => format!("{node}.adapter_{}", rail.lowercase()),
+                Ok(Place::Leaf(leaf, rail)) => format!("leaf{leaf}_{}", rail.lowercase()),
+                Ok(Place::Spine(spine, rail)) => format!("spine{spine}_{}", rail.lowercase()),
                 _ => pattern.clone(),
             };
             globs.add(Glob::new(&pattern).map_err(bad)?);

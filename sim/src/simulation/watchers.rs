@@ -12,8 +12,9 @@ use crate::{Error, Result};
 use railcast_hw::link::{End, LineIn};
 use railcast_hw::monitor::{Monitors, Violation};
 use railcast_hw::signal::Signal;
-use railcast_hw::{Config, Coverage, Cycle, NodeId, Rail, Width};
+use railcast_hw::{Config, Coverage, Cycle, Fabric, NodeId, Rail, Width};
 use railcast_waves::{Recorder, Sink, Variable};
+use std::sync::Arc;
 
 /// Checks what `waves` asks for, and counts the signals.
 pub(super) fn count_signals(config: &Config, hierarchy: &Hierarchy, waves: &Waves) -> Result<u64> {
@@ -36,6 +37,8 @@ pub(super) struct Watchers<'a> {
     /// The nodes that have a tap.
     tapped: Vec<usize>,
     end: Cycle,
+    rails: usize,
+    fabric: Arc<Fabric>,
 }
 
 impl<'a> Watchers<'a> {
@@ -76,7 +79,9 @@ impl<'a> Watchers<'a> {
         let (stations, switches) =
             (&mut cluster.endpoints.components, &mut cluster.switches.components);
         let taps = stations.iter_mut().map(|station| &mut station.tap);
-        let taps = taps.chain(switches.iter_mut().map(|switch| &mut switch.tap));
+        let taps = taps.chain(
+            switches.iter_mut().chain(&mut cluster.spines.components).map(|switch| &mut switch.tap),
+        );
         for ((tap, owner), hierarchy) in
             taps.zip(Owner::all(&machine.config)).zip(hierarchy.into_iter().cycle())
         {
@@ -96,12 +101,23 @@ impl<'a> Watchers<'a> {
             .map_err(Error::io("the waves"))?;
         let capture = capture.map(|out| Capture::new(out, machine)).transpose();
         let capture = capture.map_err(Error::io("the capture"))?;
-        Ok(Self { sink, changes, known: 0, capture, links, tapped, end: recorded.end })
+        let (rails, fabric) = (machine.config.rails, machine.config.fabric());
+        Ok(Self {
+            sink,
+            changes,
+            known: 0,
+            capture,
+            links,
+            tapped,
+            end: recorded.end,
+            rails,
+            fabric,
+        })
     }
 
     /// Hands on what has crossed the links.
     fn drain_links<W: Width>(&mut self, cluster: &mut Cluster<W>) -> Result<()> {
-        let rails = cluster.switches.components.len();
+        let (rails, fabric) = (self.rails, &self.fabric);
         let mut bytes = Vec::new();
         let mut hear = |node: usize, rail: usize, end: End, cycle: Cycle, line: LineIn<W>| {
             bytes.clear();
@@ -119,8 +135,11 @@ impl<'a> Watchers<'a> {
         for (node, (rail, cycle, line)) in cluster.endpoints.drain_logs() {
             hear(node, rail, End::Node, cycle, line);
         }
-        for (rail, (node, cycle, line)) in cluster.switches.drain_logs() {
-            hear(node, rail, End::Switch, cycle, line);
+        for (switch, (port, cycle, line)) in cluster.switches.drain_logs() {
+            let mut nodes = fabric.nodes_on(fabric.leaf(switch % fabric.leaves()));
+            if let Some(node) = nodes.nth(port) {
+                hear(node, switch / fabric.leaves(), End::Switch, cycle, line);
+            }
         }
         let written = self.capture.as_mut().map_or(Ok(()), |capture| capture.write(cluster.now()));
         written.map_err(Error::io("the capture"))
@@ -184,11 +203,11 @@ impl<'a> Watchers<'a> {
         cluster: &Cluster<W>,
         hierarchy: &Hierarchy,
     ) -> Option<(Violation, String)> {
-        let (stations, switches) = (&cluster.endpoints.components, &cluster.switches.components);
+        let stations = &cluster.endpoints.components;
         let of_nodes =
             self.tapped.iter().map(|&node| (Owner::Node(NodeId(node as u16)), &stations[node].tap));
         let of_switches =
-            switches.iter().zip(0..).map(|(switch, rail)| (Owner::Switch(Rail(rail)), &switch.tap));
+            cluster.all_switches().map(|switch| (Owner::Switch(switch.id), &switch.tap));
         let (owner, (violation, module)) = of_nodes
             .chain(of_switches)
             .filter_map(|(owner, tap)| Some((owner, tap.as_ref()?.violation.as_ref()?)))
@@ -223,7 +242,6 @@ fn taps<'c, W: Width>(
     let of_nodes = tapped.iter().filter_map(move |&node| {
         stations.nth(node - std::mem::replace(&mut next, node + 1))?.tap.as_deref_mut()
     });
-    of_nodes.chain(
-        cluster.switches.components.iter_mut().filter_map(|switch| switch.tap.as_deref_mut()),
-    )
+    let switches = cluster.switches.components.iter_mut().chain(&mut cluster.spines.components);
+    of_nodes.chain(switches.filter_map(|switch| switch.tap.as_deref_mut()))
 }

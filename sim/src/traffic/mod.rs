@@ -1,24 +1,27 @@
-//! One crossbar under synthetic traffic.
+//! Synthetic traffic, and one rail under it.
 
+mod background;
 mod latency;
+mod pattern;
 mod source;
 mod terminal;
 
-pub use source::Pattern;
+pub(crate) use background::Background;
+pub use pattern::Pattern;
 
-use crate::cluster::{Order, Slot, Switch};
+use crate::cluster::{Order, Switch, wire};
 use crate::error::ensure;
 use crate::footprint;
-use crate::kernel::{self, Kernel, Status};
+use crate::kernel::{self, Status};
+use crate::report::plural;
 use crate::scenario::text_of;
 use crate::{Limits, Result, Scenario};
 use latency::Latencies;
-use railcast_hw::crossbar::Crossbar;
+use pattern::Queue;
 use railcast_hw::frame::{GAP_BYTES, MIN_BYTES};
 use railcast_hw::link::{Credits, LineTime, Link};
 use railcast_hw::primitives::stream;
-use railcast_hw::{Config, Cycle, NEVER, Policy, Queues, Rail, Width, with_width};
-use rand::seq::SliceRandom;
+use railcast_hw::{Config, Cycle, NEVER, Policy, Queues, Routing, Width, with_width};
 use serde::Serialize;
 use serde_json::json;
 use source::Source;
@@ -29,7 +32,7 @@ const MOST_CYCLES: Cycle = 1 << 40;
 /// In a settled run, no source is behind by more than one in so many of the measured cycles.
 const MOST_BACKLOG: Cycle = 10;
 
-/// The traffic for one crossbar.
+/// The traffic for one rail.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Traffic {
     /// Where frames go.
@@ -50,12 +53,18 @@ impl Default for Traffic {
     }
 }
 
-/// What a crossbar did after the warm-up.
+/// What a crossbar, or a fabric of them, did after the warm-up.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Measurement {
     /// Its ports.
     pub ports: usize,
+    /// Those on each leaf.
+    pub leaf: usize,
+    /// Its spines, or 0.
+    pub spines: usize,
+    /// What picks the spine.
+    pub routing: Routing,
     /// Its queues.
     pub queues: Queues,
     /// Its arbiter.
@@ -74,7 +83,7 @@ pub struct Measurement {
     pub throughput: f64,
     /// The same for the busiest output.
     pub peak_output_throughput: f64,
-    /// From a frame's birth at its source to its first beat out, without the links' latency.
+    /// From a frame's birth at its source to its first beat out, without those two ports' links.
     /// None if no frame came out.
     pub mean_latency_cycles: Option<f64>,
     /// The latency that 99% of the frames kept.
@@ -111,29 +120,30 @@ impl Traffic {
         Ok(config)
     }
 
-    /// Clocks the crossbar of `scenario`, with a port for each of its nodes. Every output has a
+    /// Clocks one rail of `scenario`, with a port for each of its nodes. Every output has a
     /// sink that takes each beat at once.
     pub fn measure(&self, scenario: &Scenario, limits: Limits) -> Result<Measurement> {
         let config = self.check(scenario, limits)?;
-        Ok(with_width!(config, W => self.measure_at::<W>(&config)))
+        Ok(with_width!(config, W => self.measure_at::<W>(&config, scenario.fabric.routing)))
     }
 
-    fn measure_at<W: Width>(&self, config: &Config) -> Measurement {
+    fn measure_at<W: Width>(&self, config: &Config, routing: Routing) -> Measurement {
         let (ports, latency, lead) =
             (config.nodes, config.link_latency, kernel::lead(config, None));
         let slot_bytes = u64::from(self.frame + GAP_BYTES);
         let frames = |count: u64| (count * slot_bytes).div_ceil(W::BYTES.into());
         let cycles = self.cycles.unwrap_or(frames(4000));
-        let warm_up =
-            self.warm_up.unwrap_or(cycles / 4 + 2 * latency + config.switch.latency + frames(8));
+        let fabric = config.fabric();
+        let switches = if fabric.spines() == 0 { 1 } else { 3 };
+        let way = latency + switches * (latency + config.switch.latency);
+        let warm_up = self.warm_up.unwrap_or(cycles / 4 + way + frames(8));
         let measured = warm_up..warm_up + cycles;
 
         let terminal = |source| Terminal::new(source, measured.clone(), latency);
         let terminals = self.sources(config).into_iter().map(terminal).collect();
-        let switch =
-            Switch::new(Slot::Stock(Crossbar::<W>::with_width(config, Rail(0))), Order::Fast);
-        let links = (0..ports).map(|port| (port, 0, Link::with_width(latency, lead, NEVER)));
-        let mut kernel = Kernel::new(terminals, vec![switch], links, lead, 1);
+        let switch = |id| Switch::<W>::new(config, id, None, Order::Fast);
+        let link = |_| Link::with_width(latency, lead, NEVER);
+        let mut kernel = wire((&fabric, 1), terminals, switch, link, lead, 1);
         let (mut frames_by_input, mut latencies) = (vec![0; ports], Latencies::default());
         let mut status = Status::Running;
         while status == Status::Running {
@@ -151,6 +161,9 @@ impl Traffic {
             |source: &Source| source.born::<W>().cycle() + cycles / MOST_BACKLOG >= measured.end;
         Measurement {
             ports,
+            leaf: fabric.leaf_size(),
+            spines: fabric.spines(),
+            routing,
             queues: config.switch.queues,
             arbiter: config.switch.arbiter,
             pattern: self.pattern,
@@ -173,42 +186,36 @@ impl Traffic {
     }
 
     fn sources(&self, config: &Config) -> Vec<Source> {
-        let ports = config.nodes as u16;
-        let mut ring: Vec<_> = (0..ports).collect();
-        ring.shuffle(&mut stream(config.seed, "permutation", 0));
-        let mut sources: Vec<_> = ring
-            .iter()
-            .zip(ring.iter().cycle().skip(1))
-            .map(|(&port, &next)| Source {
-                pattern: self.pattern,
-                load: self.load,
-                ports,
+        let destinations = self.pattern.destinations(&config.fabric(), config.seed);
+        let source = |port: usize| Source {
+            queue: Queue::new(
+                self.pattern,
+                self.load,
+                &destinations,
                 port,
-                frame_bytes: self.frame,
-                stream: stream(config.seed, "source", port.into()),
-                slot: 0,
-                destination: if self.pattern == Pattern::Permutation { next } else { 0 },
-                credits: Credits::new(config.switch.buffer, config.max_beats()),
-                free: LineTime(0),
-                sent: 0,
-            })
-            .collect();
-        sources.sort_by_key(|source| source.port);
-        sources.iter_mut().for_each(|source| source.draw(0));
-        sources
+                stream(config.seed, "source", port),
+            ),
+            port: port as u16,
+            frame_bytes: self.frame,
+            credits: Credits::new(config.switch.buffer, config.max_beats()),
+            free: LineTime(0),
+            sent: 0,
+        };
+        (0..config.nodes).map(source).collect()
     }
 }
 
 /// What was measured, without the load or the results.
 impl std::fmt::Display for Measurement {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        let [queues, arbiter, pattern] =
-            [json!(self.queues), json!(self.arbiter), json!(self.pattern)]
+        let [queues, arbiter, pattern, routing] =
+            [json!(self.queues), json!(self.arbiter), json!(self.pattern), json!(self.routing)]
                 .map(|name| text_of(&name));
-        write!(
-            f,
-            "{} ports, {queues}, {arbiter}: {pattern} traffic of {}-byte frames",
-            self.ports, self.frame
-        )
+        write!(f, "{} ports", self.ports)?;
+        if self.spines != 0 {
+            let spines = plural(self.spines as u64, "spine");
+            write!(f, " in leaves of {}, {spines}, {routing} routing", self.leaf)?;
+        }
+        write!(f, ", {queues}, {arbiter}: {pattern} traffic of {}-byte frames", self.frame)
     }
 }

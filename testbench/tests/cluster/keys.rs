@@ -10,6 +10,7 @@ const SLOWER: Effect = |before, after| after.cycles > before.cycles;
 const FASTER: Effect = |before, after| after.cycles.unwrap() < before.cycles.unwrap();
 const FAILS: Effect = |before, after| before.verified && !after.verified;
 const CONTENDED: &str = "nodes=12 algorithm=exchange bytes=100KB";
+const SPLIT: &str = "nodes=8 rails=1 algorithm=binomial fabric.leaf=4";
 const LOSSY: &str = "algorithm=direct bytes=100 faults.flip=node1.A@rx:0:300";
 
 fn longer_by(before: &Report, after: &Report) -> u64 {
@@ -100,6 +101,16 @@ fn every_key_has_its_effect() {
         }),
         ("switch.iterations", "4", &voq, FASTER),
         ("switch.slot", "100", "", SLOWER),
+        ("fabric.leaf", "2", "algorithm=direct bytes=8", |before, after| {
+            longer_by(before, after) == 2 * (32 + 71)
+        }),
+        ("fabric.spines", "1", SPLIT, SLOWER),
+        ("fabric.routing", "hash", SPLIT, SLOWER),
+        ("fabric.reroute_time", "300us", &format!("{SPLIT} faults.fail=spine0.A@0us"), SLOWER),
+        ("background.load", "0.3", "", |before, after| {
+            SLOWER(before, after) && before.frames == after.frames
+        }),
+        ("background.pattern", "hotspot", "background.load=0.4", SLOWER),
         ("faults.bit_error_rate", "1e-5", "", |before, after| {
             before.crc_errors == 0 && after.crc_errors > 10
         }),

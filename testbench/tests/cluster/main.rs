@@ -1,7 +1,9 @@
 //! The whole cluster: the patent's figures, the algorithms, faults, reports and waves.
 
 mod algorithms;
+mod background;
 mod bottlenecks;
+mod fabric;
 mod faults;
 mod inputs;
 mod keys;

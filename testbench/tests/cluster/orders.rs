@@ -1,6 +1,6 @@
 //! The fast order against the plain one.
 
-use crate::seeds::{any_hardware, faults, for_seeds, hardware, shape};
+use crate::seeds::{any_hardware, background, fabric, faults, for_seeds, hardware, shape};
 use crate::{checked, links, simulation};
 use railcast::waves::Trace;
 use railcast::{Options, Report, Simulation, Waves};
@@ -31,7 +31,8 @@ fn affordable(settings: &mut String) -> Simulation {
 fn the_fast_order_equals_the_plain_one_at_every_link_and_in_the_report() {
     for_seeds(200, "orders", |random, seed| {
         let (nodes, rails, shape) = shape(random, seed);
-        let mut settings = format!("{shape} {}", any_hardware(random));
+        let (hardware, (fabric, counts)) = (any_hardware(random), fabric(random, nodes));
+        let mut settings = format!("{shape} {hardware} {fabric} {}", background(random, &hardware));
         if shape.contains("rotation") || shape.contains("cube") {
             settings += &format!(" copies={}", random.random_range(1..4));
         }
@@ -40,7 +41,7 @@ fn the_fast_order_equals_the_plain_one_at_every_link_and_in_the_report() {
             let (node, flip) = (random.random_range(0..nodes), random.random_range(0..500));
             settings += &format!(
                 " {} faults.late=[node{node}@3us] faults.flip=[node{node}.A@rx:0:{flip}] faults.timeout=3us faults.max_retries=3",
-                faults(random, nodes, rails, seed % 4 == 3)
+                faults(random, (nodes, rails), counts, seed % 4 == 3)
             );
         }
         let simulation = affordable(&mut settings);
@@ -82,9 +83,12 @@ fn the_fast_order_equals_the_plain_one_at_every_link_and_in_the_report() {
 fn the_order_of_evaluation_never_shows_in_waves() {
     for_seeds(12, "order", |random, seed| {
         let (nodes, rails, shape) = shape(random, seed);
-        let faults =
-            if seed % 2 == 1 { faults(random, nodes, rails, false) } else { String::new() };
-        let settings = format!("{shape} {} {faults} faults.late=[]", hardware(random, 1518));
+        let (hardware, (fabric, counts)) = (hardware(random, 1518), fabric(random, nodes));
+        let others = match seed % 2 {
+            1 => faults(random, (nodes, rails), counts, false),
+            _ => background(random, &hardware),
+        };
+        let settings = format!("{shape} {hardware} {fabric} {others} faults.late=[]");
         let simulation = simulation(&settings);
         let run = |options: Options, signals: Option<&str>| {
             let (mut trace, mut pcap) = (Trace::default(), Vec::new());
@@ -102,9 +106,9 @@ fn the_order_of_evaluation_never_shows_in_waves() {
         let mut same = Vec::from_iter(
             orders.map(|(name, options)| (name, run(options, Some("")) == everything)),
         );
-        same.extend(["node1", "switch_a"].map(|scope| {
-            (scope, run(Options::default(), Some(scope)) == run(plain(), Some(scope)))
-        }));
+        same.extend(["node1", if counts.is_some() { "leaf0_a" } else { "switch_a" }].map(
+            |scope| (scope, run(Options::default(), Some(scope)) == run(plain(), Some(scope))),
+        ));
         same.push(("no waves", run(Options::default(), None).0 == everything.0));
         if same.iter().all(|same| same.1) { Ok(()) } else { Err(format!("{settings}\n{same:?}")) }
     });

@@ -1,6 +1,8 @@
 //! What must hold in any scenario.
 
-use crate::seeds::{any_hardware, faults, for_seeds, hardware, log_uniform, shape};
+use crate::seeds::{
+    any_hardware, background, fabric, faults, for_seeds, hardware, log_uniform, shape,
+};
 use crate::{attempt, simulation};
 use railcast::hw::primitives::Stream;
 use railcast::scenario::Size;
@@ -12,7 +14,9 @@ use rand::seq::{IndexedRandom, SliceRandom};
 #[test]
 fn random_scenarios_deliver_without_an_extra_frame() {
     for_seeds(100, "clean", |random, seed| {
-        let settings = format!("{} {}", shape(random, seed).2, any_hardware(random));
+        let (nodes, _, shape) = shape(random, seed);
+        let settings = format!("{shape} {} {}", any_hardware(random), fabric(random, nodes).0);
+        let settings = format!("{settings} {}", background(random, &settings));
         let report = attempt(&simulation(&settings)).report;
         let is_counted = |port: &railcast::report::PortTime| {
             port.sending + port.overhead + port.credits + port.memory + port.firmware + port.idle
@@ -65,9 +69,10 @@ fn any_schedule(random: &mut Stream, shape: Shape) -> Schedule {
 #[test]
 fn random_schedules_that_collide_or_multicast_deliver_without_an_extra_frame() {
     for_seeds(100, "schedules", |random, seed| {
-        let (shape, hardware) = (shape(random, seed).2, any_hardware(random));
+        let ((nodes, _, shape), hardware) = (shape(random, seed), any_hardware(random));
+        let (fabric, background) = (fabric(random, nodes).0, background(random, &hardware));
         let slow = ["", "cpu.action_time=3us", "link.max_frame=64"].choose(random).unwrap();
-        let settings = format!("{shape} {hardware} {slow} io.load=0");
+        let settings = format!("{shape} {hardware} {fabric} {background} {slow} io.load=0");
         let scenario = Scenario::with(&settings).unwrap();
         let schedule = any_schedule(random, (&scenario.machine().unwrap()).into());
         let simulation = Simulation::with_schedule(&scenario, schedule).unwrap();
@@ -158,8 +163,14 @@ fn random_faults_are_survived_or_reported_exactly() {
     for_seeds(300, "faults", |random, seed| {
         let ((nodes, rails, shape), fatal) = (shape(random, seed), seed % 4 == 3);
         let hardware = if random.random_bool(0.3) { hardware(random, 1518) } else { String::new() };
-        let settings =
-            format!("{shape} {hardware} io.load=0 {}", faults(random, nodes, rails, fatal));
+        let ((fabric, counts), background) = (fabric(random, nodes), background(random, &hardware));
+        let faults = faults(random, (nodes, rails), counts, fatal);
+        let mut settings = format!("{shape} {hardware} {fabric} {background} io.load=0 {faults}");
+        // Other traffic is clocked all through a wait, so these keep waits short.
+        if !background.is_empty() {
+            settings += " faults.late=[node1@20us]";
+            settings += if fatal { " faults.timeout=20us faults.max_retries=2" } else { "" };
+        }
         let simulation = simulation(&settings);
         let outcome = if seed % 8 == 0 {
             attempt(&simulation)

@@ -91,8 +91,41 @@ pub fn any_hardware(random: &mut Stream) -> String {
     hardware(random, max_frame)
 }
 
+/// Half of the time, leaves and spines for so many `nodes`, and their counts.
+pub fn fabric(random: &mut Stream, nodes: u64) -> (String, Option<(u64, u64)>) {
+    let (leaf, spines) = (log_uniform(random, 1.0, nodes as f64), log_uniform(random, 1.0, 7.0));
+    let routing = ["destination", "hash"].choose(random).unwrap();
+    let delay = log_uniform(random, 1.0, 50_000.0);
+    if random.random_bool(0.5) {
+        return Default::default();
+    }
+    (
+        format!(
+            "fabric.leaf={leaf} fabric.spines={spines} fabric.routing={routing} fabric.reroute_time={delay}ns"
+        ),
+        Some((nodes.div_ceil(leaf), spines)),
+    )
+}
+
+/// Now and then, other traffic. A `fixed` arbiter among the `settings` could let that starve all
+/// else, and then there is none.
+pub fn background(random: &mut Stream, settings: &str) -> String {
+    let load = [0.02, 0.1, 0.3, 1.0].choose(random).unwrap();
+    let pattern = ["uniform", "permutation", "hotspot", "bursty", "shift"].choose(random).unwrap();
+    if settings.contains("arbiter=fixed") || random.random_bool(0.75) {
+        return String::new();
+    }
+    format!("background.load={load} background.pattern={pattern}")
+}
+
 /// Faults that leave all nodes alive on one shared rail, unless they are `fatal`.
-pub fn faults(random: &mut Stream, nodes: u64, rails: u64, fatal: bool) -> String {
+/// The `fabric` is its leaves and spines.
+pub fn faults(
+    random: &mut Stream,
+    (nodes, rails): (u64, u64),
+    fabric: Option<(u64, u64)>,
+    fatal: bool,
+) -> String {
     let spared = random.random_range(0..rails);
     let latest = if random.random_bool(0.7) { 30e3 } else { 50e6 };
     let (mut fail, mut late) = (Vec::new(), Vec::new());
@@ -102,17 +135,26 @@ pub fn faults(random: &mut Stream, nodes: u64, rails: u64, fatal: bool) -> Strin
             random.random_range(0..rails),
             log_uniform(random, 1.0, latest) - 1,
         );
-        match random.random_range(0..8) {
+        let (leaves, spines) = fabric.unwrap_or((1, 1));
+        let (leaf, spine) = (random.random_range(0..leaves), random.random_range(0..spines));
+        let at = format!("{}@{time}ns", Rail(rail as u8));
+        let may_die = fatal || rail != spared || spine != 0;
+        match random.random_range(0..if fabric.is_some() { 16 } else { 8 }) {
+            8..11 if may_die => fail.push(format!("spine{spine}.{at}")),
+            11..15 if may_die => fail.push(format!("leaf{leaf}-spine{spine}.{at}")),
             0 if fatal => fail.push(format!("node{node}@{time}ns")),
             1 => late.push(format!("node{node}@{}us", log_uniform(random, 1.0, 50_000.0))),
             _ if rail == spared && !fatal => {}
-            2 | 3 => fail.push(format!("switch.{}@{time}ns", Rail(rail as u8))),
-            _ => fail.push(format!("node{node}.{}@{time}ns", Rail(rail as u8))),
+            2 | 3 => fail.push(format!("switch.{at}")),
+            15 => fail.push(format!("leaf{leaf}.{at}")),
+            _ => fail.push(format!("node{node}.{at}")),
         }
     }
     let rate =
         [0.0, 1e-6, 1e-5, 1e-5, if fatal { 2e-3 } else { 0.0 }].choose(random).copied().unwrap();
-    let slow = if random.random_bool(0.2) { "switch.A@0.3" } else { "" };
+    let places = if fabric.is_some() { 3 } else { 1 };
+    let slow = ["switch.A@0.3", "leaf1.A@0.3", "spine0.A@0.3"][..places].choose(random).unwrap();
+    let slow = if random.random_bool(0.2) { slow } else { "" };
     let retry = !fatal || random.random_bool(0.7);
     format!(
         "faults.bit_error_rate={rate} faults.fail=[{}] faults.late=[{}] faults.slow=[{slow}] faults.retry={retry}",

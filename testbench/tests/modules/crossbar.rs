@@ -4,7 +4,10 @@ use crate::small;
 use insta::assert_snapshot;
 use railcast_hw::crossbar::{Crossbar, CrossbarIn, PortCounters};
 use railcast_hw::primitives::stream;
-use railcast_hw::{Config, Cycle, Module, NodeId, Policy, Queues, Rail};
+use railcast_hw::{
+    Config, Cycle, Fabric, Module, NodeId, Policy, Position, Queues, Rail, Routing, SwitchId,
+    Uplink,
+};
 use railcast_testbench::frames::{address, pattern};
 use railcast_testbench::{Bench, Line, Scoreboard, Source, bench};
 use rand::RngExt;
@@ -240,14 +243,39 @@ fn rail(config: &Config, seed: u64) {
 }
 
 #[test]
-fn a_table_may_lead_several_nodes_to_one_port() {
+fn a_spine_leads_each_leafs_nodes_to_one_port() {
     let config = Config { nodes: 2, ..small() };
-    let crossbar = Crossbar::with_routes(&config, Rail(1), 2, vec![0, 1, 1, 0, 1]);
+    let two_levels = Some(Fabric::new(5, 3, 1, Routing::Destination, 0).into());
+    let spine = SwitchId { rail: Rail(1), position: Position::Spine(0) };
+    let crossbar = Crossbar::at(&Config { two_levels, ..config.clone() }, spine);
     let mut rig =
-        Rig { crossbar, ..Rig::new(bench!(), &config, &[(0, 4), (0, 2), (1, 3), (1, 5)]) };
+        Rig { crossbar, ..Rig::new(bench!(), &config, &[(0, 4), (0, 3), (1, 2), (1, 5)]) };
     rig.run(100);
     assert_eq!([rig.sources(0), rig.sources(1)], [vec![1], vec![0, 0]]);
     assert_eq!(rig.crossbar.counters().map(|port| port.unroutable).sum::<u64>(), 1);
+}
+
+/// Ports 0 and 1 lead to nodes, and 2 and 3 to spines.
+fn leaf(bench: Bench, config: &Config, frames: &[(usize, u16)], avoided: &[(u16, u16)]) -> Rig {
+    let (rail, mut fabric) = (Rail(1), Fabric::new(6, 2, 2, Routing::Destination, 0));
+    fabric.avoided.extend(avoided.iter().map(|&(leaf, spine)| (Uplink { rail, spine, leaf }, 0)));
+    let on_fabric = Config { two_levels: Some(fabric.into()), ..config.clone() };
+    let crossbar = Crossbar::at(&on_fabric, SwitchId { rail, position: Position::Leaf(1) });
+    Rig { crossbar, ..Rig::new(bench, config, frames) }
+}
+
+#[test]
+fn a_leaf_sends_up_by_destination_and_never_sends_back_up() {
+    let config = Config { nodes: 4, ..small() };
+    let frames = [(0, 3), (0, 4), (1, 5), (1, 1), (2, 2), (3, 0)];
+    for (avoided, up) in [(&[][..], [vec![0], vec![1, 1]]), (&[(2, 1)], [vec![0, 1], vec![1]])] {
+        let mut rig = leaf(bench!(), &config, &frames, avoided);
+        rig.run(100);
+        let mut by_spine = [rig.sources(2), rig.sources(3)];
+        by_spine.iter_mut().for_each(|sources| sources.sort_unstable());
+        assert_eq!(([rig.sources(0), rig.sources(1)], by_spine), ([vec![2], vec![0]], up));
+        assert_eq!(rig.crossbar.counters().map(|port| port.unroutable).sum::<u64>(), 1);
+    }
 }
 
 #[test]

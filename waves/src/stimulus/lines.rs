@@ -8,7 +8,8 @@ use railcast_hw::link::{LineIn, LineOut};
 use railcast_hw::node::adapter::net_interface::{
     NetInterface, ReceiverIn, ReceiverOut, TransmitterIn, TransmitterOut,
 };
-use railcast_hw::{Cycle, Rail, Width};
+use railcast_hw::{Cycle, Rail, SwitchId, Width};
+use std::ops::Range;
 
 #[derive(Clone, Copy)]
 struct Mood {
@@ -149,6 +150,9 @@ pub struct AroundCrossbar<W: Width> {
     lines: Vec<Line<W>>,
     inputs: Vec<LineIn<W>>,
     hot: u16,
+    /// The nodes in the cluster, and those on its own ports.
+    nodes: u64,
+    near: Range<usize>,
     rail: Rail,
     largest: u64,
 }
@@ -159,22 +163,30 @@ impl<W: Width> Stressed for Crossbar<W> {
     const KEEPS_CLUSTER: bool = true;
 
     fn at_reset(episode: &Episode) -> Self {
-        Self::with_width(&episode.config, episode.rail)
+        Self::at(&episode.config, SwitchId { rail: episode.rail, position: episode.position })
     }
 }
 
 impl<W: Width> AroundCrossbar<W> {
-    /// A frame to a port, to the group, or to an address that differs from a port's in one bit.
+    /// Any node. On a leaf, half are its own.
+    fn node(&mut self) -> u16 {
+        let is_leaf = (1..self.nodes).contains(&(self.near.len() as u64));
+        if is_leaf && self.dice.chance(0.5) {
+            return (self.near.start as u64 + self.dice.below(self.near.len() as u64)) as u16;
+        }
+        self.dice.below(self.nodes) as u16
+    }
+
+    /// A frame to a node, to the group, or to an address that differs from a node's in one bit.
     fn frame(&mut self, mood: Mood) -> Vec<u8> {
+        let node = if mood.is_hot && self.dice.chance(0.2) { self.hot } else { self.node() };
         let (dice, ports) = (&mut self.dice, self.lines.len() as u64);
-        let port =
-            if mood.is_hot && dice.chance(0.2) { self.hot } else { dice.below(ports) as u16 };
-        let mut address = frames::address(self.rail.0, port);
+        let mut address = frames::address(self.rail.0, node);
         // A frame for the group stops all others, so those are rarer among many ports.
         match dice.deal("route", 8 * ports.max(4)) {
             0 => address = [0xff; 6],
             1 => address[0] |= 1,
-            2 => address = frames::address(self.rail.0, ports as u16),
+            2 => address = frames::address(self.rail.0, self.nodes as u16),
             3..8 => {
                 let bit = dice.deal("address", 48) as usize;
                 address[bit / 8] ^= 1 << (bit % 8);
@@ -188,16 +200,18 @@ impl<W: Width> AroundCrossbar<W> {
 }
 
 impl<W: Width> Driver<Crossbar<W>> for AroundCrossbar<W> {
-    fn new(episode @ Episode { config, rail, seed, .. }: &Episode) -> Self {
+    fn new(episode @ Episode { config, rail, position, seed, .. }: &Episode) -> Self {
         let mut dice = Dice::new(*seed);
         let mut line = |_| {
             Line::new(Source::with_width(dice.bits(64)), config.switch.buffer, config.max_beats())
         };
         Self {
-            lines: (0..config.nodes).map(&mut line).collect(),
+            lines: (0..config.fabric().ports(*position)).map(&mut line).collect(),
             moods: Moods::new(MOODS, episode, &mut dice),
             inputs: Vec::new(),
             hot: 0,
+            nodes: config.nodes as u64,
+            near: config.fabric().nodes_on(*position),
             rail: *rail,
             largest: config.max_frame.into(),
             dice,
@@ -207,7 +221,7 @@ impl<W: Width> Driver<Crossbar<W>> for AroundCrossbar<W> {
     fn drive(&mut self, out: CrossbarOut<W>) -> CrossbarIn<'_, W> {
         let mood = self.moods.next();
         if !mood.is_hot {
-            self.hot = self.dice.below(self.lines.len() as u64) as u16;
+            self.hot = self.node();
         }
         self.inputs.clear();
         for (port, out) in out.lines().enumerate() {

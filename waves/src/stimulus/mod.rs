@@ -13,7 +13,10 @@ mod tx_control;
 pub use drivers::{Line, Sink, Source};
 
 use dice::Dice;
-use railcast_hw::{Config, Cycle, MAX_NODES, MAX_RAILS, Module, NodeId, Policy, Rail};
+use railcast_hw::{
+    Config, Cycle, Fabric, MAX_NODES, MAX_RAILS, Module, NodeId, Policy, Position, Rail, SwitchId,
+    Uplink,
+};
 
 /// The cycles from one reset to the next, over and over. Long ones fill the buffers, and short
 /// ones vary the straps.
@@ -31,11 +34,13 @@ pub struct Stress {
     pub node: NodeId,
     /// Its rail until then.
     pub rail: Rail,
+    /// A crossbar's position until then.
+    pub position: Position,
 }
 
 impl Default for Stress {
     fn default() -> Self {
-        Self { seed: 0, cycles: 40_000, node: NodeId(0), rail: Rail(0) }
+        Self { seed: 0, cycles: 40_000, node: NodeId(0), rail: Rail(0), position: Position::Alone }
     }
 }
 
@@ -48,6 +53,8 @@ pub struct Episode {
     pub node: NodeId,
     /// Its rail.
     pub rail: Rail,
+    /// A crossbar's position.
+    pub position: Position,
     /// How long it lasts.
     pub cycles: Cycle,
     seed: u64,
@@ -84,14 +91,21 @@ pub trait Driver<M: Module> {
 impl Stress {
     /// Its episodes for an `M` that is built with `config`.
     pub fn episodes<M: Stressed>(self, config: &Config) -> impl Iterator<Item = Episode> {
-        let stretch = [config.stretch[self.rail.index()]; MAX_RAILS];
+        let (mut position, fabric) = (self.position, config.fabric());
+        let stretch = [config.stretch_of(SwitchId { rail: self.rail, position }); MAX_RAILS];
         let (mut dice, mut left) = (Dice::new(self.seed), self.cycles);
         let (mut config, mut node, mut rail) =
-            (Config { stretch, ..config.clone() }, self.node, self.rail);
+            (Config { stretch, has_background: false, ..config.clone() }, self.node, self.rail);
         EPISODES.into_iter().cycle().zip(0..).map_while(move |(cycles, index)| {
             // A random arbiter's seed is a parameter, and follows the rail.
             if index != 0 && !(M::KEEPS_CLUSTER && config.switch.arbiter == Policy::Random) {
                 rail = Rail(dice.deal("rail", MAX_RAILS as u64) as u8);
+                if fabric.nodes_on(position).len() == fabric.leaf_size()
+                    && position != Position::Alone
+                {
+                    let full = fabric.nodes() / fabric.leaf_size();
+                    position = Position::Leaf(dice.below(full as u64) as u16);
+                }
             }
             if index != 0 && !M::KEEPS_CLUSTER {
                 let [nodes, bytes] = [MAX_NODES as u64, 1 << 47].map(|most| match index % 4 {
@@ -104,13 +118,32 @@ impl Stress {
             }
             let cycles = if M::RESETS { left.min(cycles + dice.below(64)) } else { left };
             left -= cycles;
+            if position != Position::Alone {
+                config.two_levels =
+                    Some(with_dead_uplinks(&fabric, rail, cycles, &mut dice).into());
+            }
             (cycles != 0).then(|| Episode {
                 config: config.clone(),
                 node,
                 rail,
+                position,
                 cycles,
                 seed: dice.bits(64),
             })
         })
     }
+}
+
+/// `fabric` without its own faults. Up to all uplinks of `rail` die within so many `cycles`.
+fn with_dead_uplinks(fabric: &Fabric, rail: Rail, cycles: Cycle, dice: &mut Dice) -> Fabric {
+    let (mut fabric, leaves, spines) =
+        (fabric.clone(), fabric.leaves() as u64, fabric.spines() as u64);
+    fabric.stretches.clear();
+    // Few distinct times keep the straps quiet.
+    let deaths = (0..dice.below(2 * leaves * spines)).map(|_| {
+        let (spine, leaf) = (dice.below(spines) as u16, dice.below(leaves) as u16);
+        (Uplink { rail, spine, leaf }, dice.below(8) * cycles / 8)
+    });
+    fabric.avoided = deaths.collect();
+    fabric
 }

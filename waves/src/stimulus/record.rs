@@ -31,7 +31,7 @@ impl Stress {
             "tx_control" => Self::record_as::<TxControl<W>>,
             "net_interface" => Self::record_as::<NetInterface<W>>,
             "rx_control" => Self::record_as::<RxControl<W>>,
-            "crossbar" => Self::record_as::<Crossbar<W>>,
+            "crossbar" | "leaf" => Self::record_as::<Crossbar<W>>,
             "system_controller" => Self::record_as::<SystemController>,
             "io_adapter" => Self::record_as::<IoAdapter>,
             "memory" => {
@@ -58,6 +58,7 @@ impl Stress {
         {
             let (mut module, mut driver) = (M::at_reset(&episode), M::Driver::new(&episode));
             for now in 0..episode.cycles {
+                module.update_straps(now);
                 let inputs = driver.drive(module.outputs());
                 let tape = match &mut tape {
                     Some(tape) => tape,

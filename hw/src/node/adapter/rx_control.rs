@@ -139,7 +139,7 @@ impl<W: Width> RxControl<W> {
             node,
             rail,
             nodes: config.nodes,
-            bytes: config.bytes,
+            bytes: config.writable_bytes(),
         }
     }
 
