@@ -20,3 +20,5 @@ PICTURE=$images/gtkwave.png timeout 60 xvfb-run -a -s '-screen 0 1500x900x24' gt
 
 railcast sweep --nodes 16 --bytes 512KiB --vary algorithm=grouped-exchange,trees,multicast \
     --vary rails=1,2,4 --vary memory.bandwidth=2GB/s,3GB/s,5GB/s,8GB/s,12GB/s,20GB/s --plot "$images/memory-study.svg"
+railcast sweep --nodes 128 --bytes 1MiB --set fabric.leaf=16 --vary algorithm=grouped-exchange,trees,leaf-trees \
+    --vary fabric.spines=1,2,4,8,16 --plot "$images/oversubscription.svg"

@@ -8,7 +8,7 @@ use railcast::waves::Dump;
 use railcast::{Cycle, Limits, Options, Plan, Scenario, Simulation, Waves};
 use std::time::Duration;
 
-const CASES: [(&str, usize); 13] = [
+const CASES: [(&str, usize); 15] = [
     ("preset=400g algorithm=trees nodes=16 bytes=32MiB", 1),
     ("preset=400g algorithm=trees nodes=16 bytes=32MiB", 2),
     ("preset=400g algorithm=trees nodes=128 bytes=8MiB", 2),
@@ -18,6 +18,8 @@ const CASES: [(&str, usize); 13] = [
     ("algorithm=trees nodes=256 bytes=512KiB", 1),
     ("algorithm=trees nodes=256 bytes=512KiB", 2),
     ("algorithm=grouped-exchange nodes=256 bytes=512KiB", 1),
+    ("algorithm=trees nodes=256 bytes=1MiB", 1),
+    ("algorithm=leaf-trees nodes=256 bytes=1MiB fabric.leaf=16 fabric.spines=2", 1),
     ("algorithm=direct nodes=256 bytes=256KiB", 1),
     ("algorithm=trees nodes=16 bytes=4MiB switch.queues=voq", 1),
     ("algorithm=trees nodes=16 bytes=4MiB faults.bit_error_rate=1e-7", 1),

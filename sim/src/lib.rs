@@ -1,5 +1,5 @@
 //! A cycle-level, RTL-style model of broadcast on a cluster whose nodes have several network
-//! adapters, with one crossbar per rail.
+//! adapters, with one crossbar or a leaf-spine fabric on each rail.
 //!
 //! Real bytes cross real modules, clock by clock, and every node's memory is checked at the end.
 //!
@@ -21,7 +21,7 @@
 //! | put your own module in the place of one | [`Simulation::replace`], [`Simulation::replace_with_rtl`] |
 //! | see a schedule without running it | [`Plan`] |
 //! | run many scenarios | [`compare`], [`sweep`] |
-//! | load one crossbar | [`traffic`] |
+//! | load one crossbar or fabric | [`traffic`] |
 //! | draw pictures | [`plot`] |
 //! | clock single modules, or handle dumps | [`hw`], [`waves`] |
 

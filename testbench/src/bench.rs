@@ -46,6 +46,7 @@ where
         let mut bench = Bench::new(name).seed(stress.seed).limit(Cycle::MAX).quiet();
         let (mut module, mut driver) = (make(M::at_reset(&episode)), M::Driver::new(&episode));
         for now in 0..episode.cycles {
+            module.update_straps(now);
             let inputs = driver.drive(module.outputs());
             coverage.sample(now, &module, &inputs);
             bench.tick(&mut module, inputs);

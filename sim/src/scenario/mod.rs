@@ -177,7 +177,8 @@ tables! {
         /// How long a receiver waits for progress before it asks. With `auto` it is a few round
         /// trips once there is a sign of a fault, and until then longer than the whole broadcast.
         timeout: Option<Time> = None,
-        /// Requests in a row that may bring no progress. With `auto` it is 24 for each rail.
+        /// Requests in a row that may bring no progress. With `auto` it is 24 for each rail,
+        /// and on a fabric as many more as fit `fabric.reroute_time`.
         max_retries: Option<u64> = None,
     }
 }

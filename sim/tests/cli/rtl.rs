@@ -20,8 +20,9 @@ const MAC: &str = "node1.adapter_a.net_interface";
 
 /// The whole twin gives the model's capture and report.
 fn twin_equals_model(scenario: &str) -> serde_json::Value {
-    let glob =
-        |module| if module == "crossbar" { "switch_*".to_owned() } else { format!("*.{module}") };
+    let glob = |module| {
+        if module == "crossbar" { "{switch,leaf,spine}*".to_owned() } else { format!("*.{module}") }
+    };
     let twin = MODULES
         .map(|module| format!("--rtl '{}=testbench/rtl/{module}.sv'", glob(module)))
         .join(" ");
@@ -45,6 +46,17 @@ fn the_whole_twin_gives_the_models_cycles_and_capture() {
     let report = twin_equals_model(rough);
     let ports = report["switch_ports"].as_array().unwrap();
     assert!(report["crc_errors"] != 0 && ports.iter().any(|port| port["arbitration_losses"] != 0));
+}
+
+#[test]
+#[ignore = "needs verilator"]
+fn so_do_its_leaves_and_spines() {
+    let fabric = "--nodes 6 --set fabric.leaf=2 --set fabric.routing=hash --set switch.buffer=4000";
+    let trouble = "--set background.load=0.3 --set faults.fail=spine0.A@5us,leaf1-spine1.B@8us";
+    for algorithm in ["exchange", "multicast"] {
+        let report = twin_equals_model(&format!("{fabric} {trouble} --algorithm {algorithm}"));
+        assert!(report["resent_frames"] != 0, "{algorithm}");
+    }
 }
 
 #[test]

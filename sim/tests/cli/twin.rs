@@ -75,6 +75,22 @@ fn the_twin_passes_the_stress_at_every_width() {
 }
 
 #[test]
+#[ignore = "needs iverilog"]
+fn the_twin_is_a_leaf_and_a_spine_too() {
+    let fabric = "--nodes 11 --set fabric.leaf=3 --set fabric.spines=3";
+    for module in ["cluster.leaf1_b", "cluster.spine2_a"] {
+        let printed = matches(module, &format!("--stress {fabric}"), ICARUS);
+        assert!(printed.contains("cover points hit\n"), "{printed}");
+        let odd = format!("{ODD} {fabric} --set switch.arbiter=random --set fabric.routing=hash");
+        matches(module, &format!("--stress --cycles 9000 --seed 1 {odd}"), ICARUS);
+    }
+    matches("cluster.leaf3_a", &format!("--stress --cycles 5000 --preset 100g {fabric}"), ICARUS);
+    let dying =
+        "--set faults.fail=spine0.A@2us --set fabric.reroute_time=1us --set background.load=0.2";
+    matches("cluster.leaf0_a", &format!("{ROUGH} --set fabric.leaf=2 {dying}"), ICARUS);
+}
+
+#[test]
 #[ignore = "needs verilator and iverilog"]
 fn the_twin_matches_the_model_in_every_cycle() {
     let shell = Shell::new();

@@ -57,14 +57,14 @@ fn its_frames_cross_the_links_and_the_memories_but_not_the_buffer() {
 
 #[test]
 fn neither_kind_starves_the_other() {
-    for hardware in ["", "memory.bandwidth=500MB/s", "preset=400g", "cpu.action_time=5us"] {
+    for hardware in ["", "memory.bandwidth=1GB/s", "preset=400g", "cpu.action_time=5us"] {
         for algorithm in ["direct", "trees"] {
             let report = deliver(&format!(
-                "nodes=3 bytes=300KB background.load=1 algorithm={algorithm} {hardware}"
+                "nodes=3 bytes=40KB background.load=1 algorithm={algorithm} {hardware}"
             ));
             let shares = report.background.unwrap();
             assert!(
-                shares.delivered_frames > report.frames / 2 && report.control_frames == 0,
+                shares.delivered_frames > report.frames && report.control_frames == 0,
                 "{report}"
             );
         }

@@ -62,16 +62,21 @@ fn a_shift_by_one_leaf_gets_the_share_of_the_spines() {
 }
 
 #[test]
-fn auto_knows_the_fabric_and_trees_fill_an_uplink() {
-    let base = "nodes=61 root=30 bytes=1MiB fabric.leaf=8 fabric.spines=1";
-    let (auto, trees) = (deliver(base), deliver(&format!("{base} algorithm=trees")));
-    assert!(auto.chosen == "leaf-trees" && auto.over_bound().unwrap() < 1.2, "{auto}");
+fn auto_knows_the_fabric() {
+    let auto = deliver("nodes=29 root=20 bytes=4MiB fabric.leaf=8 fabric.spines=1");
+    assert!(auto.chosen == "leaf-trees" && auto.over_bound().unwrap() <= 1.15, "{auto}");
     assert!(auto.uplinks.iter().all(|way| way.counters.arbitration_losses == 0));
-    assert_eq!(auto.cycles, Some(cycles(&format!("{base} fabric.spines=8 fabric.routing=hash"))));
+}
+
+#[test]
+fn trees_fill_an_uplink_and_leaf_trees_do_not_care() {
+    let base = "nodes=45 root=30 bytes=256KiB fabric.leaf=8 fabric.spines=1 algorithm=leaf-trees";
+    let (best, trees) = (cycles(base), deliver(&format!("{base} algorithm=trees")));
+    assert_eq!(best, cycles(&format!("{base} fabric.spines=8 fabric.routing=hash")));
 
     let fullest = trees.uplinks.iter().rev().max_by(|a, b| a.share.total_cmp(&b.share)).unwrap();
     let reason = trees.bottleneck_reason.clone().unwrap();
-    assert!(trees.cycles.unwrap() > 4 * auto.cycles.unwrap(), "{trees}");
+    assert!(trees.cycles.unwrap() > 4 * best, "{trees}");
     assert_eq!(trees.bottleneck, Some(Bottleneck::Switch));
     assert!(reason.contains(&format!("full uplink ({}", fullest.link)), "{trees}");
 }

@@ -10,7 +10,7 @@ const SLOWER: Effect = |before, after| after.cycles > before.cycles;
 const FASTER: Effect = |before, after| after.cycles.unwrap() < before.cycles.unwrap();
 const FAILS: Effect = |before, after| before.verified && !after.verified;
 const CONTENDED: &str = "nodes=12 algorithm=exchange bytes=100KB";
-const SPLIT: &str = "nodes=8 rails=1 algorithm=binomial fabric.leaf=4";
+const SPLIT: &str = "nodes=16 rails=1 algorithm=binomial fabric.leaf=8";
 const LOSSY: &str = "algorithm=direct bytes=100 faults.flip=node1.A@rx:0:300";
 
 fn longer_by(before: &Report, after: &Report) -> u64 {

@@ -32,7 +32,8 @@ fn the_fast_order_equals_the_plain_one_at_every_link_and_in_the_report() {
     for_seeds(200, "orders", |random, seed| {
         let (nodes, rails, shape) = shape(random, seed);
         let (hardware, (fabric, counts)) = (any_hardware(random), fabric(random, nodes));
-        let mut settings = format!("{shape} {hardware} {fabric} {}", background(random, &hardware));
+        let mut settings =
+            format!("{shape} {hardware} {fabric} {}", background(random, nodes * rails, &hardware));
         if shape.contains("rotation") || shape.contains("cube") {
             settings += &format!(" copies={}", random.random_range(1..4));
         }
@@ -85,11 +86,11 @@ fn the_order_of_evaluation_never_shows_in_waves() {
         let (nodes, rails, shape) = shape(random, seed);
         let (hardware, (fabric, counts)) = (hardware(random, 1518), fabric(random, nodes));
         let others = match seed % 2 {
-            1 => faults(random, (nodes, rails), counts, false),
-            _ => background(random, &hardware),
+            1 => faults(random, (nodes, rails), counts, false) + " faults.timeout=3us",
+            _ => background(random, nodes * rails, &hardware),
         };
-        let settings = format!("{shape} {hardware} {fabric} {others} faults.late=[]");
-        let simulation = simulation(&settings);
+        let mut settings = format!("{shape} {hardware} {fabric} {others} faults.late=[]");
+        let simulation = affordable(&mut settings);
         let run = |options: Options, signals: Option<&str>| {
             let (mut trace, mut pcap) = (Trace::default(), Vec::new());
             let waves = signals.map(|signals| Waves::new(&mut trace, signals));

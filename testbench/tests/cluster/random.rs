@@ -14,9 +14,9 @@ use rand::seq::{IndexedRandom, SliceRandom};
 #[test]
 fn random_scenarios_deliver_without_an_extra_frame() {
     for_seeds(100, "clean", |random, seed| {
-        let (nodes, _, shape) = shape(random, seed);
+        let (nodes, rails, shape) = shape(random, seed);
         let settings = format!("{shape} {} {}", any_hardware(random), fabric(random, nodes).0);
-        let settings = format!("{settings} {}", background(random, &settings));
+        let settings = format!("{settings} {}", background(random, nodes * rails, &settings));
         let report = attempt(&simulation(&settings)).report;
         let is_counted = |port: &railcast::report::PortTime| {
             port.sending + port.overhead + port.credits + port.memory + port.firmware + port.idle
@@ -69,8 +69,9 @@ fn any_schedule(random: &mut Stream, shape: Shape) -> Schedule {
 #[test]
 fn random_schedules_that_collide_or_multicast_deliver_without_an_extra_frame() {
     for_seeds(100, "schedules", |random, seed| {
-        let ((nodes, _, shape), hardware) = (shape(random, seed), any_hardware(random));
-        let (fabric, background) = (fabric(random, nodes).0, background(random, &hardware));
+        let ((nodes, rails, shape), hardware) = (shape(random, seed), any_hardware(random));
+        let (fabric, background) =
+            (fabric(random, nodes).0, background(random, nodes * rails, &hardware));
         let slow = ["", "cpu.action_time=3us", "link.max_frame=64"].choose(random).unwrap();
         let settings = format!("{shape} {hardware} {fabric} {background} {slow} io.load=0");
         let scenario = Scenario::with(&settings).unwrap();
@@ -163,7 +164,8 @@ fn random_faults_are_survived_or_reported_exactly() {
     for_seeds(300, "faults", |random, seed| {
         let ((nodes, rails, shape), fatal) = (shape(random, seed), seed % 4 == 3);
         let hardware = if random.random_bool(0.3) { hardware(random, 1518) } else { String::new() };
-        let ((fabric, counts), background) = (fabric(random, nodes), background(random, &hardware));
+        let ((fabric, counts), background) =
+            (fabric(random, nodes), background(random, nodes * rails, &hardware));
         let faults = faults(random, (nodes, rails), counts, fatal);
         let mut settings = format!("{shape} {hardware} {fabric} {background} io.load=0 {faults}");
         // Other traffic is clocked all through a wait, so these keep waits short.

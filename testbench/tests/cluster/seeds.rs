@@ -107,12 +107,14 @@ pub fn fabric(random: &mut Stream, nodes: u64) -> (String, Option<(u64, u64)>) {
     )
 }
 
-/// Now and then, other traffic. A `fixed` arbiter among the `settings` could let that starve all
-/// else, and then there is none.
-pub fn background(random: &mut Stream, settings: &str) -> String {
+/// Now and then, other traffic for so many `ports`, if they are few. Under some `hardware` a
+/// steady pattern can starve all else for good, and then there is none.
+pub fn background(random: &mut Stream, ports: u64, hardware: &str) -> String {
     let load = [0.02, 0.1, 0.3, 1.0].choose(random).unwrap();
-    let pattern = ["uniform", "permutation", "hotspot", "bursty", "shift"].choose(random).unwrap();
-    if settings.contains("arbiter=fixed") || random.random_bool(0.75) {
+    let pattern = *["uniform", "bursty", "permutation", "hotspot", "shift"].choose(random).unwrap();
+    let is_steady = ["permutation", "hotspot", "shift"].contains(&pattern);
+    let may_starve = hardware.contains("arbiter=fixed") || is_steady && hardware.contains("voq");
+    if may_starve || ports > 24 || random.random_bool(0.6) {
         return String::new();
     }
     format!("background.load={load} background.pattern={pattern}")

@@ -9,7 +9,7 @@ use railcast_hw::node::adapter::tx_control::TxControl;
 use railcast_hw::node::io_adapter::IoAdapter;
 use railcast_hw::node::memory::Memory;
 use railcast_hw::node::system_controller::SystemController;
-use railcast_hw::{Config, with_width};
+use railcast_hw::{Config, Position, with_width};
 use railcast_testbench::{Stress, Stressed, stress};
 
 fn covers<M: Stressed>(config: &Config, seed: u64) {
@@ -56,6 +56,19 @@ fn the_cover_points_of_the_other_keys_are_hit() {
     covers_all(
         "adapter.completions=command adapter.bandwidth=1GB/s memory.bandwidth=25GB/s switch.queues=voq switch.arbiter=islip",
     );
+}
+
+#[test]
+fn those_of_leaves_and_spines_are_hit_too() {
+    for queues in ["fifo", "voq"] {
+        let settings = format!("nodes=12 fabric.leaf=3 fabric.spines=2 switch.queues={queues}");
+        let config = Scenario::with(&settings).unwrap().machine().unwrap().config;
+        for position in [Position::Leaf(1), Position::Spine(0)] {
+            let own = Stress { position, ..Stress::default() };
+            let coverage = stress("stress", &config, own, |stock: Crossbar| stock);
+            assert!(coverage.missed().is_empty(), "{position} {queues}: {coverage}");
+        }
+    }
 }
 
 #[test]
