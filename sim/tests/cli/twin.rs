@@ -77,7 +77,7 @@ fn the_twin_passes_the_stress_at_every_width() {
 #[test]
 #[ignore = "needs iverilog"]
 fn the_twin_is_a_leaf_and_a_spine_too() {
-    let fabric = "--nodes 11 --set fabric.leaf=3 --set fabric.spines=3";
+    let fabric = "--set nodes=11 --set fabric.leaf=3 --set fabric.spines=3";
     for module in ["cluster.leaf1_b", "cluster.spine2_a"] {
         let printed = matches(module, &format!("--stress {fabric}"), ICARUS);
         assert!(printed.contains("cover points hit\n"), "{printed}");
@@ -235,7 +235,7 @@ fn the_stress_catches_what_a_sound_broadcast_cannot() {
                 "always_ff @(posedge clk)\n    if (rst && $time < 9000)",
             ),
         ),
-        (SWITCH, ("crossbar.sv", "head[31:0] == {5'b0, rail, 24'd2}", "head[23:0] == 24'd2")),
+        (SWITCH, ("crossbar.sv", "address[31:0] == {5'b0, rail, 24'd2}", "address[23:0] == 24'd2")),
     ] {
         let (ran, _) = simulate(&Shell::new(), module, "--stress", edit, ICARUS);
         assert!(ran.status != 0 && ran.out.contains("MISMATCH"), "{edit:?}: {ran:?}");
