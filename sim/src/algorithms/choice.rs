@@ -1,5 +1,6 @@
 //! An algorithm with its block count, as a scenario asks for it.
 
+use super::fold::Fold;
 use super::search::Search;
 use super::{Algorithm, Builder, Kind};
 use crate::Result;
@@ -7,6 +8,9 @@ use crate::cost::Estimate;
 use crate::error::ensure;
 use crate::schedule::{MAX_BLOCKS, Schedule, Shape};
 use railcast_hw::{Config, Fabric};
+
+/// A schedule of no more transfers than this is not worth folding.
+const MOST_UNFOLDED: u64 = 1 << 20;
 
 /// What is asked for. The search chooses the rest.
 #[derive(Clone, Copy, Debug)]
@@ -108,6 +112,9 @@ impl Choice {
 
     /// The most of those that it stores.
     pub(crate) fn stored_transfers(&self) -> u64 {
+        if let Some(fold) = self.fold() {
+            return fold.short(self).transfers();
+        }
         let repeats = self.algorithm.kind == Kind::Pipelined && self.blocks() <= self.shape.bytes;
         Self { rounds: if repeats { 1 } else { self.rounds }, ..*self }.transfers()
     }
@@ -116,8 +123,17 @@ impl Choice {
         self.copies * (self.algorithm.blocks(self.shape, 2) - self.algorithm.blocks(self.shape, 1))
     }
 
+    fn fold(&self) -> Option<Fold> {
+        (self.transfers() > MOST_UNFOLDED).then(|| Fold::of(self))?
+    }
+
     /// Writes its schedule.
     pub fn schedule(&self) -> Schedule {
+        self.fold().map_or_else(|| self.listed(), |fold| fold.schedule(self))
+    }
+
+    /// The same as its algorithm writes it.
+    pub(super) fn listed(&self) -> Schedule {
         let mut builder = Builder::new(
             self.shape,
             self.leaf,

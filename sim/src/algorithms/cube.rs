@@ -33,6 +33,11 @@ impl Held {
     }
 }
 
+/// The steps after which all partners are the same again. Twins may swap roles in each pass.
+pub(super) fn period(nodes: usize) -> u64 {
+    2 * u64::from(nodes.ilog2())
+}
+
 pub(super) fn build(schedule: &mut Builder) {
     let (nodes, rails, rounds) = (schedule.nodes, schedule.rails, schedule.rounds);
     let dimensions = nodes.ilog2() as usize;

@@ -3,6 +3,7 @@
 
 mod builder;
 mod choice;
+mod fold;
 mod ports;
 mod search;
 

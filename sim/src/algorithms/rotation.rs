@@ -109,6 +109,12 @@ impl Stream {
     }
 }
 
+/// The steps after which all ranks stand where they stood. Each comes round within the levels.
+pub(super) fn period(nodes: usize, rails: usize) -> u64 {
+    let levels = Class::new(nodes, rails).widths.len() as u64;
+    (1..).find(|steps| (1..=levels).all(|turn| steps % turn == 0)).expect("their product is one")
+}
+
 fn build(schedule: &mut Builder) {
     let (nodes, rails, blocks) = (schedule.nodes, schedule.rails, schedule.blocks);
     if rails == 1 {

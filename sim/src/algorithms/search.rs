@@ -18,7 +18,8 @@ const FREE_TRANSFERS: u64 = 1 << 20;
 /// However long the run is, it starts on no other algorithm past this many: a third of a second.
 const MOST_TRANSFERS: u64 = 1 << 21;
 
-/// `auto` passes over a schedule that must store more transfers than this.
+/// `auto` passes over a schedule that must store more transfers than this, and an interleaved
+/// one that has more: the model cannot foresee how far so long a one drifts.
 const MOST_STORED: u64 = 1 << 22;
 
 /// `auto` passes over an algorithm that needs more blocks than this. They grow with the nodes, so
@@ -183,8 +184,9 @@ impl<'a> Search<'a> {
 
     /// The cost to choose by.
     fn cycles(&mut self, choice: Choice) -> Result<f64> {
-        let is_unwieldy =
-            self.request.algorithm.is_none() && choice.stored_transfers() > MOST_STORED;
+        let is_interleaved = choice.algorithm.kind == Kind::Interleaved;
+        let size = if is_interleaved { choice.transfers() } else { choice.stored_transfers() };
+        let is_unwieldy = self.request.algorithm.is_none() && size > MOST_STORED;
         if choice.blocks() > MAX_BLOCKS || is_unwieldy {
             return Ok(f64::INFINITY);
         }
@@ -207,7 +209,7 @@ impl<'a> Search<'a> {
         let exchanges = self.costs.least_block() > self.costs.max_data
             && nodes > rails + 1
             && choice.algorithm.blocks(self.shape, 1) >= nodes as u64;
-        let drifts = choice.algorithm.kind == Kind::Interleaved && nodes > 2 || exchanges;
+        let drifts = is_interleaved && nodes > 2 || exchanges;
         let by_drift = if drifts { 0.05 * (frames - 1).min(6) as f64 + by_length } else { 0.0 };
         Ok(cycles * (1.0 + seen + by_drift))
     }
@@ -244,7 +246,7 @@ impl<'a> Search<'a> {
             (self.admit)(kept as u64 / 3 + choice.transfers())?;
         }
         let (schedule, sources) = self.probes.entry(key).or_insert_with(|| {
-            let schedule = choice.schedule().unrolled().into_owned();
+            let schedule = choice.listed().unrolled().into_owned();
             let sources = schedule.sources();
             (schedule, sources)
         });
