@@ -116,6 +116,12 @@ impl Config {
         self.stretch[switch.rail.index()].max(*own.unwrap_or(&0))
     }
 
+    /// With virtual output queues, an input lets so many frames for each of its queues pass its
+    /// oldest. Only traffic without end can starve that one, and otherwise there is no limit.
+    pub fn pass_limit(&self) -> Option<u32> {
+        (self.has_background && self.switch.queues == Queues::Voq).then_some(8)
+    }
+
     /// The first byte of the page that other traffic reads and writes.
     pub fn background_offset(&self) -> u64 {
         self.bytes.next_multiple_of(BACKGROUND_PAGE)

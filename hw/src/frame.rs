@@ -142,6 +142,11 @@ impl Descriptor {
         self.command > KEEP
     }
 
+    /// Whether it is a data frame for the bytes from `offset` on.
+    pub fn is_data_from(&self, offset: u64) -> bool {
+        !self.is_control() && self.offset >= offset
+    }
+
     /// Bytes that follow the header or headers on the wire.
     pub fn data_bytes(&self) -> u64 {
         if self.is_control() { CONTROL_BYTES.into() } else { self.length }

@@ -121,9 +121,18 @@ impl fmt::Display for Comparison {
         let Report { nodes, rails, root, wire_bound_cycles, .. } = first;
         writeln!(
             f,
-            "{} from {root}; nodes {nodes}, rails {rails}; wire bound {wire_bound_cycles} cycles\n\n{table}\n",
+            "{} from {root}; nodes {nodes}, rails {rails}; wire bound {wire_bound_cycles} cycles",
             Size(first.bytes)
         )?;
+        let load =
+            first.background.map(|shares| format!("background load {}", shares.offered_load));
+        first
+            .scenario
+            .fabric_in_words()
+            .iter()
+            .chain(&load)
+            .try_for_each(|line| writeln!(f, "{line}"))?;
+        writeln!(f, "\n{table}\n")?;
         for report in &self.reports {
             report
                 .error

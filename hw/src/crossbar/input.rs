@@ -39,6 +39,10 @@ pub struct Input<W: Width = u64> {
     beats: u32,
     unroutable: u64,
     high_water: u32,
+    /// The frames that have passed its oldest, and that one's route once it lets no more pass.
+    passed: u32,
+    overdue: Option<Route>,
+    pass_limit: Option<u32>,
     router: Router,
     latency: Cycle,
     stretch: u32,
@@ -53,6 +57,9 @@ impl<W: Width> Input<W> {
             beats: 0,
             unroutable: 0,
             high_water: 0,
+            passed: 0,
+            overdue: None,
+            pass_limit: config.pass_limit(),
             latency: config.switch.latency,
             stretch: config.stretch_of(router.switch),
             router,
@@ -60,9 +67,10 @@ impl<W: Width> Input<W> {
     }
 
     /// The first frame of each queue: its route, and the first edge at which it may leave.
+    /// An overdue one hides the others.
     #[inline]
     pub fn heads(&self) -> impl Iterator<Item = (Route, Cycle)> {
-        self.buffer.heads()
+        self.buffer.heads().filter(|head| self.overdue.is_none_or(|route| route == head.0))
     }
 
     /// Whether the next beat to arrive belongs to a frame that has begun.
@@ -79,7 +87,7 @@ impl<W: Width> Input<W> {
     ) -> impl Iterator<Item = Route> + use<'_, W> {
         let bypass = (self.latency == 1 && line_rx.valid() && !self.buffer.is_in_frame())
             .then(|| self.router.look_up(line_rx.data.part(0), now))
-            .filter(|&route| self.ready_at(route).is_none());
+            .filter(|&route| self.ready_at(route).is_none() && self.overdue.is_none());
         self.heads().filter(move |head| head.1 <= now).map(|head| head.0).chain(bypass)
     }
 
@@ -102,6 +110,12 @@ impl<W: Width> Input<W> {
     #[cold]
     #[inline]
     fn connect(&mut self, Connection { route, start, .. }: Connection) {
+        if let Some(limit) = self.pass_limit {
+            let oldest = self.buffer.heads().min_by_key(|head| head.1).map(|head| head.0);
+            self.passed = if oldest == Some(route) { 0 } else { self.passed + 1 };
+            self.overdue =
+                oldest.filter(|_| self.passed >= limit * self.buffer.heads().count() as u32);
+        }
         self.buffer.dequeue(route);
         (self.out.route, self.out.free) = (route, LineTime::NEVER);
         (self.start, self.beats) = (start, 0);

@@ -133,6 +133,7 @@ pub(super) fn parameters<W: Width>(crossbar: &Crossbar<W>) -> Vec<(&'static str,
         ("ITERATIONS", switch.iterations.into()),
         ("SLOT", switch.slot),
     ];
+    list.extend(config.pass_limit().map(|limit| ("PASS_LIMIT", limit.into())));
     if id.position != Position::Alone {
         let fabric = config.fabric();
         list.extend([("NODES", fabric.nodes() as u64), ("LEAF", fabric.leaf_size() as u64)]);

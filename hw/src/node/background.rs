@@ -43,7 +43,7 @@ impl Background {
 
     /// Whether a completion is this job's.
     pub fn owns(&self, frame: &Descriptor) -> bool {
-        !frame.is_control() && frame.offset >= self.frame.offset
+        frame.is_data_from(self.frame.offset)
     }
 
     /// Its commands in the adapter on `rail`.

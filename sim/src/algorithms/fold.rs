@@ -68,8 +68,9 @@ mod tests {
 
     #[test]
     fn a_folded_pipeline_is_as_short_as_the_listed_one_and_as_free_of_collisions() {
-        for (nodes, algorithm) in
-            (2..50).chain([100, 257]).flat_map(|nodes| [(nodes, &cube::ALGORITHM), (nodes, &rotation::ALGORITHM)])
+        for (nodes, algorithm) in (2..50)
+            .chain([100, 257])
+            .flat_map(|nodes| [(nodes, &cube::ALGORITHM), (nodes, &rotation::ALGORITHM)])
         {
             let (rails, copies) = (1 + nodes * 7 % 5, 1 + nodes as u64 % 2);
             let shape = Shape { nodes, rails, root: NodeId(nodes as u16 / 3), bytes: 1 << 30 };

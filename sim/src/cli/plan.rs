@@ -81,7 +81,8 @@ pub fn main(args: &Args, out: &mut dyn Write) -> Result<Passed> {
     writeln!(out, "checked; transfers {transfers}, steps {steps}, step bound {bound}")?;
     writeln!(
         out,
-        "estimate by the cost model, not clocked: {}, {:.3} x the wire bound",
+        "estimate by the cost model, not clocked{}: {}, {:.3} x the wire bound",
+        if machine.config.has_background { ", without other traffic" } else { "" },
         show_time(time),
         cycles as f64 / wire_bound as f64
     )?;

@@ -4,6 +4,7 @@
 mod background;
 mod schedule;
 
+pub(crate) use background::Crowding;
 pub(crate) use schedule::Estimate;
 
 use railcast_hw::frame::{GAP_BYTES, HEADER_BYTES, frame_bytes};

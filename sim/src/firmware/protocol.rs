@@ -4,7 +4,7 @@
 //! sender's link is dead. A data frame's tag holds the flags below. One that is out of the
 //! schedule's order also holds the rail that the schedule has for it.
 
-use crate::cost::{Costs, Estimate};
+use crate::cost::{Costs, Crowding, Estimate};
 use crate::scenario::Machine;
 use crate::{Plan, Scenario};
 use railcast_hw::frame::Descriptor;
@@ -69,14 +69,14 @@ impl Recovery {
         let (config, costs, keys) =
             (&machine.config, Costs::new(&machine.config), &scenario.faults);
         let block = plan.map_or(costs.max_data, Plan::block_bytes);
-        let ((frame, hop), crowding) =
+        let ((frame, hop), Crowding { slowdown, fill }) =
             (costs.loaded_frame(block), costs.crowding(&scenario.background));
         // A round trip behind full buffers, while a node may be answering all the others.
         let switches = if costs.fabric.spines() == 0 { 1.0 } else { 3.0 };
         let buffers = switches * f64::from(config.switch.buffer) + f64::from(config.adapter_buffer);
         let frames = if config.has_background { u64::MAX } else { config.bytes / costs.max_data };
         let queued = 8.0 + (buffers / f64::from(config.max_beats())).min(frames as f64);
-        let safe_timeout = (2.0 * hop + queued * frame * (crowding / 4.0).max(1.0)) as Cycle
+        let safe_timeout = (2.0 * hop + queued * frame * (slowdown / 4.0).max(1.0)) as Cycle
             + config.nodes as Cycle * config.action_time;
         let trusted = plan.map_or(0.0, |plan| {
             // Collisions cost more than the model sees, most of all behind small buffers.
@@ -86,19 +86,19 @@ impl Recovery {
                 return alone;
             }
             let steps = plan.schedule.length();
-            let in_turn = (steps * block.div_ceil(costs.max_data)) as f64 * frame * crowding;
-            alone + 2.0 * in_turn + (steps.min(config.nodes as u64) * safe_timeout) as f64
+            let in_turn = (steps * block.div_ceil(costs.max_data)) as f64 * frame * slowdown;
+            alone + in_turn + fill * (steps.min(config.nodes as u64) * safe_timeout) as f64
         });
         let (timeout, silence, trust_until) = match keys.timeout {
             Some(time) => (machine.cycles(time), 0, 0),
             None => (
                 safe_timeout,
-                (costs.silence(block) * crowding) as Cycle,
+                (costs.silence(block) * slowdown) as Cycle,
                 trusted as Cycle + safe_timeout,
             ),
         };
         // The retries outlast the wait for a new route.
-        let outage = if costs.fabric.spines() == 0 {
+        let outage = if costs.fabric.avoided.is_empty() {
             0
         } else {
             machine.cycles(scenario.fabric.reroute_time)
@@ -110,7 +110,7 @@ impl Recovery {
             .saturating_add(silence)
             .saturating_mul(3 * MOST_BACKOFF * retries.max(24))
             .saturating_add(
-                (all_frames * costs.loaded_frame(costs.max_data).0 * crowding) as Cycle,
+                (all_frames * costs.loaded_frame(costs.max_data).0 * slowdown) as Cycle,
             );
         Self {
             timeout,

@@ -121,7 +121,7 @@ pub(crate) struct PortLog {
     /// When the frames on their way to memory were accepted.
     accepted: VecDeque<Cycle>,
     /// The bytes of all arrivals.
-    pub(super) stored: u64,
+    pub stored: u64,
     by_command: bool,
     /// Frames of other traffic, which it does not list: those sent, and those stored.
     pub background: [u64; 2],
@@ -141,7 +141,7 @@ impl PortLog {
     }
 
     fn is_background(&self, frame: &Descriptor) -> bool {
-        !frame.is_control() && self.background_offset.is_some_and(|first| frame.offset >= first)
+        self.background_offset.is_some_and(|first| frame.is_data_from(first))
     }
 
     fn wait(&self) -> Option<Wait> {

@@ -50,7 +50,11 @@ impl Plan {
             limits.admit(footprint::plan(transfers))
         })?;
         if plan.is_algorithm() {
-            plan.warnings.extend(plan.schedule.check_on(&machine.config.fabric()).into_result()?);
+            let mut findings = plan.schedule.check_on(&machine.config.fabric());
+            // It has no file whose lines could be named.
+            let first = findings.warnings.drain(..).next();
+            plan.warnings.extend(first.map(|first| format!("{}: {}", plan.chosen, first.message)));
+            findings.into_result()?;
         }
         Ok(plan)
     }
@@ -87,8 +91,16 @@ impl Plan {
     /// Adds the warnings on the hardware that it is for.
     pub(crate) fn on(mut self, scenario: &Scenario, machine: &Machine) -> Self {
         let host = host::shortfall(scenario, machine, &self);
-        self.warnings
-            .extend([scenario.idle_preset(), scenario.idle_fabric(), host].into_iter().flatten());
+        self.warnings.extend(
+            [
+                scenario.idle_preset(),
+                scenario.idle_fabric(),
+                scenario.overload(&machine.config.fabric()),
+                host,
+            ]
+            .into_iter()
+            .flatten(),
+        );
         self
     }
 

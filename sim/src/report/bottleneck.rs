@@ -1,7 +1,7 @@
 //! Names what limited a run, from its critical path.
 
-use super::{Causes, ControllerUse, Hop, SwitchPort, UplinkUse};
-use crate::scenario::Machine;
+use super::{Causes, ControllerUse, Report, Run, crossbars};
+use crate::scenario::{Moment, Place};
 use railcast_hw::{Completions, Config, Cycle, MAX_RAILS, ONE_WORD_PER_CYCLE};
 use serde::Serialize;
 
@@ -31,9 +31,6 @@ impl std::fmt::Display for Bottleneck {
 /// lengthen it, so it outweighs the wire once it is a third as long.
 const STALL_WEIGHT: Cycle = 3;
 
-/// Blocked inputs leave an output idle at times, so one is full from this share of its time on.
-const FULL: f64 = 0.5;
-
 /// Whether full frames of a wide path are too short for the line rate: each takes whole beats,
 /// and two cycles for each word of memory that it touches.
 pub(super) fn is_short_of_words(config: &Config) -> bool {
@@ -47,14 +44,8 @@ fn is_bus_bound(config: &Config, uses: &[ControllerUse]) -> bool {
         && uses.iter().all(|usage| usage.memory_use < 0.9)
 }
 
-/// `uplink` is the fullest output that flows contend for, if that is an uplink.
-pub(super) fn name(
-    machine: &Machine,
-    path: &[Hop],
-    uses: &[ControllerUse],
-    switch_ports: &[SwitchPort],
-    uplink: Option<&UplinkUse>,
-) -> (Bottleneck, String) {
+pub(super) fn name(run: &Run, report: &Report) -> (Bottleneck, String) {
+    let (machine, path, uses) = (run.machine, &report.critical_path, &report.system_controllers);
     let causes = Causes::of(path);
     let total: Cycle = causes.named().iter().map(|cause| cause.1).sum();
     let others = [
@@ -76,19 +67,10 @@ pub(super) fn name(
             uses.iter().max_by(|a, b| share(a).total_cmp(&share(b))).expect("a cluster has nodes");
         format!("{}'s is {:.0}% used", most.node, 100.0 * share(most))
     };
-    let contested = switch_ports
-        .iter()
-        .filter(|port| port.counters.arbitration_losses > 0)
-        .max_by_key(|port| port.counters.wait_cycles);
-    let slow_switch = machine
-        .config
-        .fabric()
-        .stretches
-        .iter()
-        .filter(|(switch, _)| path.iter().any(|hop| hop.rail == switch.rail))
-        .max_by_key(|(_, stretch)| **stretch)
-        .filter(|(_, stretch)| **stretch != 0)
-        .map(|(switch, _)| *switch);
+    let deaths = || run.scenario.faults.fail.iter().filter(|at| machine.cycles(at.what) < total);
+    let is_inner = |at: &Moment| matches!(at.place, Place::Spine(..) | Place::Uplink(_));
+    let has_lost = deaths().any(|at| !is_inner(at) || report.resent_frames != 0);
+    let has_rerouted = has_lost && deaths().any(is_inner) && machine.config.fabric().spines() > 1;
     let background: Cycle = path.iter().map(|hop| hop.background).sum();
     let slow_rail =
         path.iter().map(|hop| hop.rail).find(|rail| machine.config.stretch[rail.index()] != 0);
@@ -103,19 +85,24 @@ pub(super) fn name(
         }
         _ => "lower cpu.action_time or blocks",
     };
+    let joined;
     let (what, remedy) = match bottleneck {
         Bottleneck::Wire if slow_rail.is_some() => (
             format!("bytes on the slow rail {}", slow_rail.unwrap_or_default()),
             "raise its share in faults.slow, or use a schedule that spares it",
         ),
-        Bottleneck::Wire if STALL_WEIGHT * background > causes.wire - background => (
+        Bottleneck::Wire if 20 * background > causes.wire && !has_lost => (
             format!(
                 "bytes at the line rate, {:.0}% of them other traffic",
                 100.0 * background as f64 / causes.wire as f64
             ),
             "lower background.load, or raise link.rate",
         ),
-        Bottleneck::Wire if machine.first_death() < total => (
+        Bottleneck::Wire if has_rerouted => (
+            "bytes at the line rate, with frames that a dead uplink lost sent again".to_owned(),
+            "lower fabric.reroute_time, or see faults.fail",
+        ),
+        Bottleneck::Wire if has_lost => (
             "bytes at the line rate, with links dead".to_owned(),
             "see faults.fail, or raise link.rate",
         ),
@@ -154,41 +141,15 @@ pub(super) fn name(
         Bottleneck::Cpu => {
             (format!("waiting for a CPU ({})", busiest(|usage| usage.cpu_use)), cpu_remedy)
         }
-        Bottleneck::Switch => match (slow_switch, uplink, contested) {
-            (Some(switch), ..) => (
-                format!("waiting at a crossbar ({switch} is slow)"),
-                "raise its share in faults.slow",
-            ),
-            (_, Some(uplink), _) => (
-                format!(
-                    "waiting for a {} uplink ({} is {:.0}% used on the way {})",
-                    if uplink.share < FULL { "shared" } else { "full" },
-                    uplink.link,
-                    100.0 * uplink.share,
-                    uplink.way()
-                ),
-                if machine.config.has_background {
-                    "raise fabric.spines, or lower background.load"
-                } else {
-                    "use leaf-trees, or raise fabric.spines"
-                },
-            ),
-            _ if machine.config.has_background => (
-                "waiting at a crossbar, among other traffic".to_owned(),
-                "lower background.load, or try switch.queues=voq",
-            ),
-            (.., Some(port)) => (
-                format!(
-                    "waiting at a crossbar (transfers collide, most at {}.{})",
-                    port.node, port.rail
-                ),
-                "use a schedule without collisions, or try switch.queues=voq",
-            ),
-            _ => (
-                "waiting at a crossbar for credits or a matching".to_owned(),
-                "raise switch.buffer and adapter.buffer, or lower switch.slot",
-            ),
-        },
+        Bottleneck::Switch => {
+            let (what, remedies) = crossbars::explain(run, report, has_lost);
+            joined = remedies.join(", or ");
+            (what, joined.as_str())
+        }
+        Bottleneck::Latency if causes.recovery > causes.latency && has_rerouted => (
+            "waiting for requests and timeouts".to_owned(),
+            "lower fabric.reroute_time or faults.timeout",
+        ),
         Bottleneck::Latency if causes.recovery > causes.latency => {
             ("waiting for requests and timeouts".to_owned(), "lower faults.timeout or the faults")
         }

@@ -76,7 +76,7 @@ pub struct Shares {
     pub delivered_frames: u64,
     /// The load of those.
     pub delivered_load: f64,
-    /// The load of the broadcast's frames.
+    /// That of the broadcast's bytes that reached memory, counted as full frames.
     pub broadcast_load: f64,
 }
 
@@ -152,7 +152,7 @@ pub(super) fn ports(run: &Run, sent: &[Sent]) -> Vec<PortTime> {
     logs.zip(sent).map(port).collect()
 }
 
-fn rounded(share: f64) -> f64 {
+pub(super) fn rounded(share: f64) -> f64 {
     (share * 1e4).round().min(1e4) / 1e4
 }
 
@@ -173,28 +173,21 @@ pub(super) fn switch_ports(run: &Run) -> (Vec<SwitchPort>, Vec<UplinkUse>) {
     (ports, uplinks)
 }
 
-/// The fullest of all outputs that flows contend for, if that is one of the `uplinks`.
-pub(super) fn limiting_uplink<'a>(run: &Run, uplinks: &'a [UplinkUse]) -> Option<&'a UplinkUse> {
-    let is_contested = |port: &PortCounters| port.arbitration_losses > 0;
-    let outputs = run.switches.iter().flat_map(|switch| switch.counters.iter().zip(&switch.uses));
-    let most = outputs.filter(|port| is_contested(port.0)).fold(0.0, |most, port| port.1.max(most));
-    uplinks.iter().find(|way| is_contested(&way.counters) && way.share == rounded(most))
-}
-
-/// `sent` has the sums of each port.
-pub(super) fn shares(run: &Run, sent: &[Sent]) -> Shares {
+pub(super) fn shares(run: &Run) -> Shares {
     let (config, logs) =
         (&run.machine.config, || run.stations.iter().flat_map(|node| &node.journal.ports));
     let [sent_frames, delivered_frames] =
         [0, 1].map(|kind| logs().map(|log| log.background[kind]).sum());
-    let load = |cycles: f64| rounded(cycles / run.now.max(1) as f64 / sent.len() as f64);
-    let frame = config.line_bytes(config.max_data().into()) as f64 / f64::from(config.beat_bytes);
+    let line =
+        run.now.max(1) as f64 * (config.nodes * config.rails) as f64 * f64::from(config.beat_bytes);
+    let load = |bytes: u64| rounded(bytes as f64 / line);
+    let frame = config.line_bytes(config.max_data().into());
     Shares {
         offered_load: run.scenario.background.load,
         sent_frames,
         delivered_frames,
-        delivered_load: load(delivered_frames as f64 * frame),
-        broadcast_load: load(sent.iter().map(|port| (port.sending + port.overhead) as f64).sum()),
+        delivered_load: load(delivered_frames * frame),
+        broadcast_load: load(logs().map(|log| config.line_bytes(log.stored)).sum()),
     }
 }
 

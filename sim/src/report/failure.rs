@@ -5,7 +5,7 @@ use crate::cluster::{Cable, NodeRemains, SwitchRemains};
 use crate::schedule::{Schedule, Transfer};
 use railcast_hw::monitor::Activity;
 use railcast_hw::node::cpu::CpuState;
-use railcast_hw::{NodeId, Position, Rail};
+use railcast_hw::{NodeId, Policy, Position, Rail};
 use serde::Serialize;
 use std::collections::BTreeMap;
 
@@ -61,6 +61,7 @@ fn cause(run: &Run, ending: Ending, missing: &[Missing]) -> Option<String> {
         .zip(run.stations)
         .find_map(|(node, station)| Some((node, station.cpu.fault()?)));
     let last = run.stations.iter().map(|station| station.journal.last_news()).max().unwrap_or(0);
+    let is_stuck = matches!(ending, Ending::NoProgress | Ending::Quiet);
     let cause = match (ending, fault) {
         (Ending::Violation(message), _) => return Some(message),
         (_, Some((node, fault))) => return Some(format!("the firmware of {node} {fault}")),
@@ -92,6 +93,14 @@ fn cause(run: &Run, ending: Ending, missing: &[Missing]) -> Option<String> {
             )
         }
     };
+    let may_starve =
+        machine.config.has_background && machine.config.switch.arbiter == Policy::Fixed;
+    let cause = cause
+        + if may_starve && is_stuck {
+            " (switch.arbiter=fixed lets other traffic starve it)"
+        } else {
+            ""
+        };
     let bytes: u64 =
         missing.iter().flat_map(|missing| &missing.ranges).map(|(start, end)| end - start).sum();
     let who = match missing {

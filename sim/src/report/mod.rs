@@ -3,6 +3,7 @@
 mod bottleneck;
 mod counters;
 mod critical_path;
+mod crossbars;
 mod failure;
 mod history;
 mod text;
@@ -127,10 +128,6 @@ impl Report {
         let (switch_ports, uplinks) = counters::switch_ports(run);
         let drops = counters::drops(run);
         let queues = counters::queues(run, &machine.config, &switch_ports);
-        let uplink = counters::limiting_uplink(run, &uplinks);
-        let verdict = cycles.map(|_| {
-            bottleneck::name(machine, &critical_path, &system_controllers, &switch_ports, uplink)
-        });
         let chosen = plan.map_or("firmware", |plan| plan.chosen).to_owned();
         let logs = run.stations.iter().flat_map(|station| &station.journal.ports);
         let sent: Vec<_> = logs.map(|log| log.sent(&machine.config, run.now)).collect();
@@ -138,7 +135,7 @@ impl Report {
         let is_unfinished = |node: usize| {
             missing.binary_search_by_key(&node, |missing| missing.node.index()).is_ok()
         };
-        Self {
+        let mut report = Self {
             algorithm: if plan.is_some_and(|plan| plan.is_algorithm()) {
                 scenario.algorithm.clone()
             } else {
@@ -160,11 +157,8 @@ impl Report {
             control_frames: sum(|sent| sent.control),
             verified: error.is_none(),
             error,
-            bottleneck: verdict.as_ref().map(|verdict| verdict.0),
-            bottleneck_reason: verdict.map(|(_, reason)| match run.replaced {
-                [] => reason,
-                own => format!("{reason}; the causes include any delay in your {}", some_of(own)),
-            }),
+            bottleneck: None,
+            bottleneck_reason: None,
             replaced: run.replaced.to_vec(),
             node_done_cycles: run
                 .stations
@@ -175,7 +169,7 @@ impl Report {
             missing,
             simulated_cycles: run.now,
             drops,
-            background: machine.config.has_background.then(|| counters::shares(run, &sent)),
+            background: machine.config.has_background.then(|| counters::shares(run)),
             waiting,
             critical_path,
             ports: counters::ports(run, &sent),
@@ -185,7 +179,16 @@ impl Report {
             queues,
             scenario: scenario.clone(),
             version: env!("CARGO_PKG_VERSION"),
+        };
+        if report.verified {
+            let (bottleneck, mut reason) = bottleneck::name(run, &report);
+            if !run.replaced.is_empty() {
+                reason +=
+                    &format!("; the causes include any delay in your {}", some_of(run.replaced));
+            }
+            (report.bottleneck, report.bottleneck_reason) = (Some(bottleneck), Some(reason));
         }
+        report
     }
 
     /// Without the lists that grow with the cluster.

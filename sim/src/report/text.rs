@@ -1,7 +1,7 @@
 //! The report on one screen. It shows the worst of each kind of counter.
 
 use super::{Causes, Hop, PortTime, Report, show_time};
-use crate::scenario::{Size, text_of};
+use crate::scenario::Size;
 use railcast_hw::{Cycle, NodeId, Rail};
 use serde_json::json;
 use std::fmt::{self, Formatter};
@@ -54,16 +54,8 @@ impl fmt::Display for Report {
             self.root,
             self.nodes
         )?;
-        if let Some(last) = self.uplinks.last() {
-            let (leaf, routing) = (self.scenario.fabric.leaf, json!(self.scenario.fabric.routing));
-            writeln!(
-                f,
-                "fabric      {} leaves of {} and {} on each rail, {} routing",
-                last.link.leaf + 1,
-                leaf.unwrap_or_default(),
-                plural(last.link.spine + 1, "spine"),
-                text_of(&routing)
-            )?;
+        if let Some(fabric) = self.scenario.fabric_in_words() {
+            writeln!(f, "fabric      {fabric}")?;
         }
         match self.cycles.zip(self.time_ns) {
             Some((cycles, time)) => self.success(f, cycles, time)?,

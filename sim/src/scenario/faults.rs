@@ -45,6 +45,17 @@ impl Place {
         }
     }
 
+    /// Its scope in waves, without `cluster.`, where that is not how it displays.
+    pub(crate) fn scope(self) -> Option<String> {
+        let rail = self.rail()?.lowercase();
+        match self {
+            Self::Link(node, _) => Some(format!("{node}.adapter_{rail}")),
+            Self::Leaf(leaf, _) => Some(format!("leaf{leaf}_{rail}")),
+            Self::Spine(spine, _) => Some(format!("spine{spine}_{rail}")),
+            _ => None,
+        }
+    }
+
     /// Whether the link of `node` on `rail` is part of it, where each rail has one crossbar.
     pub fn covers(self, node: NodeId, rail: Rail) -> bool {
         self.holds(&Fabric::flat(node.index() + 1), Cable::Node(node, rail))

@@ -100,6 +100,9 @@ impl Scenario {
                 _ if value != "auto" => String::new(),
                 "adapter.buffer" => now(machine.config.adapter_buffer),
                 "switch.buffer" => now(machine.config.switch.buffer),
+                "fabric.spines" if self.fabric.leaf.is_some() => {
+                    format!("  # here {}", machine.config.fabric().spines())
+                }
                 _ => String::new(),
             };
             // JSON's strings, numbers and arrays are TOML's too.

@@ -316,7 +316,7 @@ impl Scenario {
                 self.nodes - 1,
                 Rail(self.rails as u8 - 1)
             );
-            super::fabric::check_place(&fabric, key, place)
+            super::fabric::check_place(&fabric, &self.fabric, key, place)
         };
         let moment = |key: &str, at: &Moment| {
             exists(key, at.place)?;

@@ -11,6 +11,7 @@ mod setting;
 pub(crate) use self::serde::nested;
 pub use crate::schedule::MAX_BLOCKS;
 pub use crate::units::{Rate, Size, Time};
+pub(crate) use fabric::switches;
 pub use faults::{At, ChosenBit, Moment, Place};
 pub use machine::Machine;
 pub use preset::Preset;
@@ -178,7 +179,7 @@ tables! {
         /// trips once there is a sign of a fault, and until then longer than the whole broadcast.
         timeout: Option<Time> = None,
         /// Requests in a row that may bring no progress. With `auto` it is 24 for each rail,
-        /// and on a fabric as many more as fit `fabric.reroute_time`.
+        /// and if an uplink dies as many more as fit `fabric.reroute_time`.
         max_retries: Option<u64> = None,
     }
 }

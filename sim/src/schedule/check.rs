@@ -190,8 +190,7 @@ impl Schedule {
                 kind.add(Some(self.line(index)), || {
                     let (other, way) = (&self.transfers[before], if is_down { "down" } else { "up" });
                     format!(
-                        "two flows share the uplink {uplink}: {} -> {} (line {}) and {src} -> {dst} go {way} it in step {step}",
-                        other.src, other.dst, self.line(before)
+                        "two flows share the uplink {uplink}: {} -> {} and {src} -> {dst} go {way} it in step {step}", other.src, other.dst
                     )
                 });
             }

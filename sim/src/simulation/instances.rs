@@ -3,7 +3,7 @@
 use super::Simulation;
 use crate::cluster::{Hardware, Replacements, site_of};
 use crate::error::suggest;
-use crate::scenario::Machine;
+use crate::scenario::{self, Machine, Place};
 use crate::{Error, Result};
 use railcast_hw::crossbar::{Crossbar, CrossbarIn};
 use railcast_hw::frame::Descriptor;
@@ -145,22 +145,28 @@ fn list_at<W: Width>(config: &Config, owner: Owner, parts: Option<&Replacements>
 
 /// The stock module at `scope`, with or without its `cluster.`.
 pub(super) fn find(config: &Config, scope: &str) -> Result<(Owner, Listed)> {
-    let full = format!("cluster.{}", scope.to_lowercase().trim_start_matches("cluster."));
-    let switches = Vec::from_iter(config.fabric().switches(config.rails).map(Owner::Switch));
+    let name = scope.parse().ok().and_then(Place::scope).unwrap_or(scope.to_lowercase());
+    let (name, fabric) = (name.trim_start_matches("cluster."), config.fabric());
+    let (full, mut switches) =
+        (format!("cluster.{name}"), fabric.switches(config.rails).map(Owner::Switch));
     let number =
         full.strip_prefix("cluster.node").and_then(|rest| rest.split('.').next()?.parse().ok());
     let node = Owner::Node(NodeId(number.unwrap_or(0).min(config.nodes as u16 - 1)));
-    let owner = switches.iter().copied().find(|switch| switch.scope("") == full).unwrap_or(node);
+    let owner = switches.find(|switch| switch.scope("") == full).unwrap_or(node);
     let mut modules = list(config, owner, None);
     if let Some(index) = modules.iter().position(|module| module.instance.scope == full) {
         return Ok((owner, modules.swap_remove(index)));
     }
-    let last_leaf = switches[config.rails * config.fabric().leaves() - 1];
-    let mut last =
-        Vec::from_iter([last_leaf, switches[switches.len() - 1]].map(|last| last.scope("")));
-    last.dedup();
+    let last_rail = Rail(config.rails as u8 - 1);
+    let last_switch =
+        Owner::Switch(SwitchId { rail: last_rail, position: fabric.leaf(0) }).scope("");
     let scopes = modules.iter().map(|module| module.instance.scope.as_str());
-    let hint = suggest(&full, scopes.chain(last.iter().map(String::as_str)));
+    let hint = match ["leaf", "spine", "switch"].into_iter().find(|kind| name.starts_with(kind)) {
+        Some(kind) if kind != "switch" || fabric.spines() != 0 => {
+            format!("; the last rail is {last_rail}, and {}", scenario::switches(&fabric))
+        }
+        _ => suggest(&full, scopes.chain([last_switch.as_str()])),
+    };
     Err(Error::Input(format!("this cluster has no module `{}`{hint}", scope.escape_debug())))
 }
 

@@ -23,12 +23,7 @@ impl Selection {
         let mut globs = GlobSetBuilder::new();
         for pattern in patterns {
             // Messages spell an adapter `node1.B`, and a leaf `leaf3.B`.
-            let pattern = match pattern.parse() {
-                Ok(Place::Link(node, rail)) => format!("{node}.adapter_{}", rail.lowercase()),
-                Ok(Place::Leaf(leaf, rail)) => format!("leaf{leaf}_{}", rail.lowercase()),
-                Ok(Place::Spine(spine, rail)) => format!("spine{spine}_{}", rail.lowercase()),
-                _ => pattern.clone(),
-            };
+            let pattern = pattern.parse().ok().and_then(Place::scope).unwrap_or(pattern.clone());
             globs.add(Glob::new(&pattern).map_err(bad)?);
         }
         let patterns = patterns.iter().map(|pattern| (pattern.clone(), false)).collect();

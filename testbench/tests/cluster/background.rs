@@ -72,6 +72,23 @@ fn neither_kind_starves_the_other() {
 }
 
 #[test]
+fn a_steady_load_cannot_starve_a_virtual_output_queue_but_fixed_priority_can() {
+    let base = "nodes=8 rails=1 bytes=20KB background.load=1 faults.retry=false";
+    for settings in [
+        "background.pattern=permutation switch.arbiter=islip",
+        "background.pattern=shift switch.arbiter=random",
+        "background.pattern=permutation algorithm=multicast fabric.leaf=3 fabric.spines=1",
+    ] {
+        deliver(&format!("{base} switch.queues=voq {settings}"));
+    }
+    let starved =
+        simulation(&format!("{base} nodes=3 background.pattern=hotspot switch.arbiter=fixed"));
+    let error = starved.run(Options::default()).unwrap().report.error.unwrap();
+    assert!(error.contains("switch.arbiter=fixed"), "{error}");
+    assert!(starved.plan().unwrap().warnings[0].contains("more than the 0.3333"));
+}
+
+#[test]
 fn a_stuck_broadcast_ends_although_the_other_traffic_goes_on() {
     let settings = "algorithm=direct background.load=0.1 faults.retry=false faults.flip=node1.A@rx:0:300 background.pattern=hotspot";
     let report = simulation(settings).run(Options::default()).unwrap().report;

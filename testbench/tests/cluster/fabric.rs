@@ -82,6 +82,37 @@ fn trees_fill_an_uplink_and_leaf_trees_do_not_care() {
 }
 
 #[test]
+fn the_advice_names_what_can_move_and_matters() {
+    let reason = |more: &str| {
+        let base = "nodes=16 fabric.leaf=4 fabric.spines=1 bytes=128KiB";
+        simulation(&format!("{base} {more}"))
+            .run(Options::default())
+            .unwrap()
+            .report
+            .bottleneck_reason
+            .unwrap()
+    };
+    for (settings, said, unsaid) in [
+        (
+            "algorithm=trees faults.slow=leaf3.A@0.99",
+            "use leaf-trees, or raise fabric.spines",
+            "slow",
+        ),
+        ("algorithm=leaf-trees background.load=0.3", "background.load", "use leaf-trees"),
+        ("background.load=0.3 switch.queues=voq", "background.load", "voq"),
+        (
+            "algorithm=multicast fabric.spines=2 faults.fail=spine0.A@5us",
+            "fabric.reroute_time",
+            "link.rate",
+        ),
+        ("algorithm=leaf-trees fabric.spines=2 faults.fail=spine1.A@5us", "link.rate", "faults"),
+    ] {
+        let reason = reason(settings);
+        assert!(reason.contains(said) && !reason.contains(unsaid), "{settings}: {reason}");
+    }
+}
+
+#[test]
 fn the_checker_warns_of_flows_that_share_an_uplink() {
     let warnings = |spines: usize, pairs: [(u16, u16); 2]| {
         let shape = Shape { nodes: 6, rails: 1, root: NodeId(0), bytes: 8 };
@@ -100,14 +131,12 @@ fn the_checker_warns_of_flows_that_share_an_uplink() {
     let shared = "line 5: two flows share the uplink";
     assert_eq!(
         warnings(1, [(0, 3), (1, 4)]),
-        [format!(
-            "{shared} leaf0-spine0.A: node0 -> node3 (line 4) and node1 -> node4 go up it in step 3"
-        )]
+        [format!("{shared} leaf0-spine0.A: node0 -> node3 and node1 -> node4 go up it in step 3")]
     );
     assert_eq!(
         warnings(1, [(0, 4), (2, 5)]),
         [format!(
-            "{shared} leaf2-spine0.A: node0 -> node4 (line 4) and node2 -> node5 go down it in step 3"
+            "{shared} leaf2-spine0.A: node0 -> node4 and node2 -> node5 go down it in step 3"
         )]
     );
     assert!(warnings(2, [(0, 3), (1, 4)]).is_empty() && warnings(1, [(0, 3), (2, 4)]).is_empty());

@@ -107,14 +107,12 @@ pub fn fabric(random: &mut Stream, nodes: u64) -> (String, Option<(u64, u64)>) {
     )
 }
 
-/// Now and then, other traffic for so many `ports`, if they are few. Under some `hardware` a
-/// steady pattern can starve all else for good, and then there is none.
+/// Now and then, other traffic for so many `ports`, if they are few. A `fixed` arbiter in the
+/// `hardware` lets it starve all else, and then there is none.
 pub fn background(random: &mut Stream, ports: u64, hardware: &str) -> String {
-    let load = [0.02, 0.1, 0.3, 1.0].choose(random).unwrap();
-    let pattern = *["uniform", "bursty", "permutation", "hotspot", "shift"].choose(random).unwrap();
-    let is_steady = ["permutation", "hotspot", "shift"].contains(&pattern);
-    let may_starve = hardware.contains("arbiter=fixed") || is_steady && hardware.contains("voq");
-    if may_starve || ports > 24 || random.random_bool(0.6) {
+    let load = [0.02, 0.1, 0.2, 0.35, 1.0].choose(random).unwrap();
+    let pattern = ["uniform", "bursty", "permutation", "hotspot", "shift"].choose(random).unwrap();
+    if hardware.contains("arbiter=fixed") || ports > 24 || random.random_bool(0.6) {
         return String::new();
     }
     format!("background.load={load} background.pattern={pattern}")

@@ -95,7 +95,7 @@ impl Stress {
         let stretch = [config.stretch_of(SwitchId { rail: self.rail, position }); MAX_RAILS];
         let (mut dice, mut left) = (Dice::new(self.seed), self.cycles);
         let (mut config, mut node, mut rail) =
-            (Config { stretch, has_background: false, ..config.clone() }, self.node, self.rail);
+            (Config { stretch, ..config.clone() }, self.node, self.rail);
         EPISODES.into_iter().cycle().zip(0..).map_while(move |(cycles, index)| {
             // A random arbiter's seed is a parameter, and follows the rail.
             if index != 0 && !(M::KEEPS_CLUSTER && config.switch.arbiter == Policy::Random) {
@@ -107,6 +107,7 @@ impl Stress {
                     position = Position::Leaf(dice.below(full as u64) as u16);
                 }
             }
+            config.has_background &= M::KEEPS_CLUSTER;
             if index != 0 && !M::KEEPS_CLUSTER {
                 let [nodes, bytes] = [MAX_NODES as u64, 1 << 47].map(|most| match index % 4 {
                     0 => most / 2 + dice.below(most / 2),
