@@ -29,7 +29,8 @@ impl Costs {
             _ => ((2.0 * leaf / spines).max(2.5), 2.0),
         };
         let demand = (keys.load * sharing * frame / self.block(self.max_data).line).min(1.0);
-        let passing = f64::from(self.config.pass_limit().unwrap_or(1));
+        let is_steady = [Pattern::Permutation, Pattern::Shift].contains(&keys.pattern);
+        let passing = f64::from(self.config.pass_limit().filter(|_| is_steady).unwrap_or(1));
         let worst = BATCH as f64 * sharing * unfairness * passing;
         let bursts = if keys.pattern == Pattern::Bursty { 4.0 } else { 1.0 };
         Crowding {

@@ -1,21 +1,22 @@
 //! Ends a run that is busy and yet brings no node a new byte.
 
-use crate::cluster::{Cluster, Station};
+use crate::cluster::Cluster;
 use crate::firmware::Recovery;
 use crate::report::Ending;
 use crate::scenario::Machine;
 use railcast_hw::{Cycle, Width};
 
-/// No frame is under way for longer than so many of recovery's timeouts.
-const DRAIN_TIMEOUTS: Cycle = 16;
+/// While nothing is known to be lost, it waits so many round trips for a frame under way.
+const ROUND_TRIPS_IN_DOUBT: Cycle = 16;
 
 pub(super) struct Watchdog {
     patience: Cycle,
     /// Until this cycle a sound run may just be waiting. A foreign module may be busy all the while.
     grace: Cycle,
     /// Other traffic never lets a cluster fall quiet. Its broadcast has, once no firmware has had
-    /// anything to do for so long.
-    drain: Option<Cycle>,
+    /// anything to do for such a round trip.
+    round_trip: Option<Cycle>,
+    first_death: Cycle,
     total: u64,
     lacking: u64,
     /// The busy cycles at which it last saw progress, and at which it looks next.
@@ -29,7 +30,8 @@ impl Watchdog {
         Self {
             patience: recovery.patience,
             grace: machine.last_start() + recovery.trust_until,
-            drain: machine.config.has_background.then_some(DRAIN_TIMEOUTS * recovery.safe_timeout),
+            round_trip: machine.config.has_background.then_some(recovery.safe_timeout),
+            first_death: machine.first_death(),
             total,
             lacking: total,
             progress_at: 0,
@@ -56,12 +58,16 @@ impl Watchdog {
             self.progress_at = cluster.busy_cycles;
         }
         progress.inspect(|tell| tell(1.0 - lacking as f64 / self.total as f64));
-        let has_drained = |drain: Cycle| {
-            cluster.endpoints.components.iter().all(|Station { node, journal, .. }| {
-                node.cpu().is_finished() && journal.last_event() + drain < cluster.now()
-            })
+        let (stations, now) = (&cluster.endpoints.components, cluster.now());
+        let has_drained = |round_trip: Cycle| {
+            let mut logs = stations.iter().flat_map(|station| &station.journal.ports);
+            let has_lost = self.first_death < now || logs.any(|log| !log.drops.is_empty());
+            let wait = round_trip * if has_lost { 1 } else { ROUND_TRIPS_IN_DOUBT };
+            stations
+                .iter()
+                .all(|own| own.node.cpu().is_finished() && own.journal.last_event() + wait < now)
         };
-        if self.drain.is_some_and(has_drained) {
+        if self.round_trip.is_some_and(has_drained) {
             return Some(Ending::Quiet);
         }
         (cluster.busy_cycles - self.progress_at > self.patience).then_some(Ending::NoProgress)

@@ -1,6 +1,8 @@
 //! The fast order against the plain one.
 
-use crate::seeds::{any_hardware, background, fabric, faults, for_seeds, hardware, shape};
+use crate::seeds::{
+    any_hardware, background, fabric, faults, for_seeds, hardware, shape, with_short_waits,
+};
 use crate::{checked, links, simulation};
 use railcast::waves::Trace;
 use railcast::{Options, Report, Simulation, Waves};
@@ -32,8 +34,11 @@ fn the_fast_order_equals_the_plain_one_at_every_link_and_in_the_report() {
     for_seeds(200, "orders", |random, seed| {
         let (nodes, rails, shape) = shape(random, seed);
         let (hardware, (fabric, counts)) = (any_hardware(random), fabric(random, nodes));
-        let mut settings =
-            format!("{shape} {hardware} {fabric} {}", background(random, nodes * rails, &hardware));
+        let mut background = background(random, nodes * rails, &hardware);
+        if seed % 2 == 1 {
+            background = with_short_waits(&background, true);
+        }
+        let mut settings = format!("{shape} {hardware} {fabric} {background}");
         if shape.contains("rotation") || shape.contains("cube") {
             settings += &format!(" copies={}", random.random_range(1..4));
         }

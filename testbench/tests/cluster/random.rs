@@ -2,6 +2,7 @@
 
 use crate::seeds::{
     any_hardware, background, fabric, faults, for_seeds, hardware, log_uniform, shape,
+    with_short_waits,
 };
 use crate::{attempt, simulation};
 use railcast::hw::primitives::Stream;
@@ -167,12 +168,8 @@ fn random_faults_are_survived_or_reported_exactly() {
         let ((fabric, counts), background) =
             (fabric(random, nodes), background(random, nodes * rails, &hardware));
         let faults = faults(random, (nodes, rails), counts, fatal);
-        let mut settings = format!("{shape} {hardware} {fabric} {background} io.load=0 {faults}");
-        // Other traffic is clocked all through a wait, so these keep waits short.
-        if !background.is_empty() {
-            settings += " faults.late=[node1@20us]";
-            settings += if fatal { " faults.timeout=20us faults.max_retries=2" } else { "" };
-        }
+        let background = with_short_waits(&background, fatal);
+        let settings = format!("{shape} {hardware} {fabric} io.load=0 {faults} {background}");
         let simulation = simulation(&settings);
         let outcome = if seed % 8 == 0 {
             attempt(&simulation)

@@ -118,6 +118,22 @@ pub fn background(random: &mut Stream, ports: u64, hardware: &str) -> String {
     format!("background.load={load} background.pattern={pattern}")
 }
 
+/// Other traffic is clocked all through a wait, so these settings keep the waits of a faulty run
+/// short. Only a light `background` keeps the timeouts that railcast would choose.
+pub fn with_short_waits(background: &str, fatal: bool) -> String {
+    let is_light = ["=0.02 ", "=0.1 "].iter().any(|load| background.contains(load))
+        && !background.contains("hotspot");
+    let more = match (fatal, is_light) {
+        _ if background.is_empty() => return String::new(),
+        (true, _) => {
+            "background.load=0.1 background.pattern=uniform faults.timeout=5us faults.max_retries=2"
+        }
+        (_, true) => "",
+        _ => "faults.timeout=20us",
+    };
+    format!("{background} faults.late=[node1@20us] {more}")
+}
+
 /// Faults that leave all nodes alive on one shared rail, unless they are `fatal`.
 /// The `fabric` is its leaves and spines.
 pub fn faults(
