@@ -142,10 +142,12 @@ impl Cpu {
         let has_commands = |_, queues: &[Queue; 2]| {
             queues.iter().any(|queue| queue.in_adapter + queue.backlog.len() != 0)
         };
-        self.state == CpuState::Halted
-            || self.state != CpuState::Reset
-                && self.host.timer.is_none()
-                && self.rails_where(has_commands) == 0
+        let is_idle = match self.state {
+            CpuState::Halted => return true,
+            CpuState::Completion => self.is_background(&self.completion),
+            state => state == CpuState::Idle,
+        };
+        is_idle && self.host.timer.is_none() && self.rails_where(has_commands) == 0
     }
 
     /// What it spends its time on.

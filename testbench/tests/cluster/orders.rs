@@ -14,18 +14,19 @@ fn plain<'a>() -> Options<'a> {
     Options { no_sleep: true, window: Some(1), threads: Some(1), ..Options::default() }
 }
 
-/// Shortens the message until the plain order takes no more than a blink.
+/// Shortens the message until the plain order takes no more than a blink. Other traffic
+/// goes if it still takes long.
 fn affordable(settings: &mut String) -> Simulation {
     loop {
         let simulation = simulation(settings);
         let (config, report) =
             (&simulation.machine().config, simulation.run(Options::default()).unwrap().report);
-        if report.simulated_cycles * (config.nodes * (config.rails + 2)) as u64 <= 400_000
-            || config.bytes < 2000
-        {
-            return simulation;
-        }
-        *settings += &format!(" bytes={}", config.bytes / 3);
+        let edges = report.simulated_cycles * (config.nodes * (config.rails + 2)) as u64;
+        *settings += &match edges {
+            400_001.. if config.bytes >= 2000 => format!(" bytes={}", config.bytes / 3),
+            1_500_000.. if config.has_background => " background.load=0".to_owned(),
+            _ => return simulation,
+        };
     }
 }
 
