@@ -192,7 +192,7 @@ impl<'a> Search<'a> {
         }
         // Ports that change partners drift into each other. The model sees only the start of that,
         // so it is doubted the more, the more it saw, and the longer the blocks and the run are.
-        let Estimate { cycles, contention } = self.estimate(choice)?;
+        let Estimate { cycles, contention, .. } = self.estimate(choice)?;
         let seen = if choice.rounds <= self.probe_rounds(choice) {
             contention.min(0.2)
         } else {
@@ -232,7 +232,14 @@ impl<'a> Search<'a> {
         let long = self.cost(Choice { rounds: probe, shape, ..choice }, block)?;
         let steady =
             self.costs.steady(block * choice.blocks_per_round(), choice.blocks_per_round());
-        let round = ((long.cycles - short.cycles) / (probe / 2) as f64).max(steady);
+        // A deep pipeline's probe gains some turns at a CPU while it fills, and those do not recur.
+        // It can also end before its busiest uplink sets the pace.
+        let is_deep = self.costs.fabric.spines() != 0 && long.contention == 0.0;
+        let filling = if is_deep { self.shape.rails as f64 * self.costs.action } else { 0.0 };
+        let more = long.cycles - short.cycles;
+        let more = if more < steady * (probe / 2) as f64 + filling { 0.0 } else { more };
+        let more = more.max(long.uplink - short.uplink);
+        let round = (more / (probe / 2) as f64).max(steady);
         Ok(Estimate { cycles: long.cycles + round * (choice.rounds - probe) as f64, ..long })
     }
 

@@ -12,6 +12,8 @@ pub(crate) struct Estimate {
     pub cycles: f64,
     /// The share of that time for which a port waits for a taken output, on average.
     pub contention: f64,
+    /// The cycles for which the busiest uplink is taken, one way.
+    pub uplink: f64,
 }
 
 /// What one node does in one step.
@@ -73,8 +75,8 @@ struct Walk<'a> {
     schedule: &'a Schedule,
     sends: Vec<Send>,
     ports: Vec<Port>,
-    /// When each way along each uplink is free.
-    uplinks: Vec<f64>,
+    /// When each way along each uplink is free, and for how long it has been taken.
+    uplinks: Vec<(f64, f64)>,
     block: Block,
     cpu_free: Vec<f64>,
     memory_free: Vec<f64>,
@@ -95,7 +97,7 @@ impl Costs {
             schedule,
             sends: self.sends(schedule, &self.block(bytes)),
             ports: vec![Port::default(); nodes * rails],
-            uplinks: vec![0.0; 2 * rails * self.fabric.leaves() * self.fabric.spines()],
+            uplinks: vec![(0.0, 0.0); 2 * rails * self.fabric.leaves() * self.fabric.spines()],
             block: self.block(bytes),
             cpu_free: vec![0.0; nodes],
             memory_free: vec![0.0; nodes],
@@ -122,7 +124,11 @@ impl Costs {
                 }
             }
         }
-        Estimate { cycles: walk.end, contention: walk.waited / walk.end / walk.ports.len() as f64 }
+        Estimate {
+            cycles: walk.end,
+            contention: walk.waited / walk.end / walk.ports.len() as f64,
+            uplink: walk.uplinks.iter().fold(0.0, |most, way| way.1.max(most)),
+        }
     }
 
     /// The stretch of the slowest crossbar that `transfer` passes.
@@ -255,8 +261,11 @@ impl Walk<'_> {
             })
         };
         let outputs = transfer.receivers(nodes).map(|node| self.ports[port_of(node)].output_free);
-        let start = outputs.chain(ways().map(|way| self.uplinks[way])).fold(time, f64::max);
-        ways().for_each(|way| self.uplinks[way] = start + f64::from(send.busy));
+        let start = outputs.chain(ways().map(|way| self.uplinks[way].0)).fold(time, f64::max);
+        ways().for_each(|way| {
+            self.uplinks[way] =
+                (start + f64::from(send.busy), self.uplinks[way].1 + f64::from(send.busy))
+        });
         transfer
             .receivers(nodes)
             .for_each(|node| self.ports[port_of(node)].output_free = start + f64::from(send.busy));

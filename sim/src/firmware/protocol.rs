@@ -80,7 +80,7 @@ impl Recovery {
             + config.nodes as Cycle * config.action_time;
         let trusted = plan.map_or(0.0, |plan| {
             // Collisions cost more than the model sees, most of all behind small buffers.
-            let Estimate { cycles, contention } = plan.estimate(&costs);
+            let Estimate { cycles, contention, .. } = plan.estimate(&costs);
             let alone = cycles * if contention > 0.0 { 8.0 } else { 3.0 };
             if !config.has_background {
                 return alone;
