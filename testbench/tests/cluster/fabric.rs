@@ -68,6 +68,15 @@ fn auto_knows_the_fabric() {
     assert!(auto.uplinks.iter().all(|way| way.counters.arbitration_losses == 0));
 }
 
+/// The cost model sees only the first rounds of so large a cluster.
+#[test]
+fn auto_sees_a_full_uplink_and_no_slow_cpu_in_a_short_probe() {
+    let settings =
+        "nodes=1024 rails=8 bytes=4MiB fabric.leaf=8 memory.bandwidth=60GB/s cpu.action_time=50ns";
+    let plan = railcast::Plan::new(&Scenario::with(settings).unwrap(), Limits::default()).unwrap();
+    assert_eq!((plan.chosen, plan.schedule.blocks().count()), ("leaf-trees", 2824));
+}
+
 #[test]
 fn trees_fill_an_uplink_and_leaf_trees_do_not_care() {
     let base = "nodes=45 root=30 bytes=256KiB fabric.leaf=8 fabric.spines=1 algorithm=leaf-trees";
