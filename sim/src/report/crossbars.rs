@@ -57,9 +57,15 @@ pub(super) fn explain(run: &Run, report: &Report, has_lost: bool) -> (String, Ve
     } else if let Some(uplink) = limiting_uplink(run, report) {
         let (kind, link) = (if uplink.share < FULL { "shared" } else { "full" }, uplink.link);
         let (share, way) = (100.0 * uplink.share, uplink.way());
+        // Other traffic may fill it alone.
+        let is_shared = !config.has_background
+            || run.plan.is_some_and(|plan| !plan.schedule.shared_uplinks(&fabric).is_empty());
         let own = [
             (has_lost, "see faults.fail"),
-            (!["leaf-trees", "multicast"].contains(&&*report.chosen), "use leaf-trees"),
+            (
+                is_shared && !["leaf-trees", "multicast"].contains(&&*report.chosen),
+                "use leaf-trees",
+            ),
             (fabric.spines() < fabric.leaf_size(), "raise fabric.spines"),
         ];
         let mut remedies = those(&[&own[..], &less_load].concat());

@@ -81,6 +81,7 @@ impl Scenario {
         let (most, limit) = match self.background.pattern {
             Pattern::Hotspot => (1.0 / nodes, "the link to node0"),
             _ if spines == 0.0 => return None,
+            Pattern::Shift if nodes >= 2.0 * leaf => (spines / leaf, "the uplinks"),
             _ => (spines / leaf / (1.0 - leaf / nodes), "the uplinks"),
         };
         (self.background.load > most).then(|| {

@@ -175,7 +175,7 @@ impl Schedule {
     }
 
     /// Flows that take one uplink the same way in one step. Those that share a port are collisions.
-    fn shared_uplinks(&self, fabric: &Fabric) -> Vec<Finding> {
+    pub(crate) fn shared_uplinks(&self, fabric: &Fabric) -> Vec<Finding> {
         let (mut kind, mut users) = (Kind::default(), HashMap::new());
         let order = if fabric.spines() == 0 { Vec::new() } else { self.by_phase() };
         for index in order.into_iter().map(|index| index as usize) {

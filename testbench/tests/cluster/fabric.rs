@@ -107,6 +107,11 @@ fn the_advice_names_what_can_move_and_matters() {
             "use leaf-trees, or raise fabric.spines",
             "slow",
         ),
+        (
+            "algorithm=chain rails=1 bytes=20KB background.load=0.3",
+            "background.load",
+            "use leaf-trees",
+        ),
         ("algorithm=leaf-trees background.load=0.3", "background.load", "use leaf-trees"),
         ("background.load=0.3 switch.queues=voq", "background.load", "voq"),
         (
