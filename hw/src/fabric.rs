@@ -183,8 +183,12 @@ impl Fabric {
 
     /// The crossbars that a frame passes from `src` to `dst`, or to the farthest of the group.
     pub fn switches_between(&self, src: NodeId, dst: NodeId) -> u64 {
-        let is_near = self.spines == 0 || self.leaf_of(src) == self.leaf_of(dst);
-        if is_near { 1 } else { 3 }
+        if self.leaf_of(src) == self.leaf_of(dst) { 1 } else { self.max_switches() }
+    }
+
+    /// The switches on the longest way: one crossbar, or a leaf, a spine and a leaf.
+    pub fn max_switches(&self) -> u64 {
+        if self.spines == 0 { 1 } else { 3 }
     }
 
     /// The number that picks the spine. A frame for the group counts as one to its source.

@@ -72,7 +72,7 @@ impl Recovery {
         let ((frame, hop), Crowding { slowdown, fill }) =
             (costs.loaded_frame(block), costs.crowding(&scenario.background));
         // A round trip behind full buffers, while a node may be answering all the others.
-        let switches = if costs.fabric.spines() == 0 { 1.0 } else { 3.0 };
+        let switches = costs.fabric.max_switches() as f64;
         let buffers = switches * f64::from(config.switch.buffer) + f64::from(config.adapter_buffer);
         let frames = if config.has_background { u64::MAX } else { config.bytes / costs.max_data };
         let queued = 8.0 + (buffers / f64::from(config.max_beats())).min(frames as f64);

@@ -134,7 +134,7 @@ impl Traffic {
         let frames = |count: u64| (count * slot_bytes).div_ceil(W::BYTES.into());
         let cycles = self.cycles.unwrap_or(frames(4000));
         let fabric = config.fabric();
-        let switches = if fabric.spines() == 0 { 1 } else { 3 };
+        let switches = fabric.max_switches();
         let way = latency + switches * (latency + config.switch.latency);
         let warm_up = self.warm_up.unwrap_or(cycles / 4 + way + frames(8));
         let measured = warm_up..warm_up + cycles;
